@@ -1,0 +1,27 @@
+"""Train, evaluate and publish hand detectors."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from handnet.inference.detector import HandDetector
+
+__all__ = ["HandDetector"]
+
+# These libraries call home unless told otherwise before they are imported.
+for _name, _value in {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "NO_ALBUMENTATIONS_UPDATE": "1",
+}.items():
+    os.environ.setdefault(_name, _value)
+
+
+def __getattr__(name: str) -> Any:
+    """Put off importing PyTorch until a detector is asked for."""
+    if name == "HandDetector":
+        from handnet.inference.detector import HandDetector
+
+        return HandDetector
+    raise AttributeError(f"module 'handnet' has no attribute {name!r}")

@@ -1,0 +1,270 @@
+"""The types, limits and defaults of everything in `params.yaml`, which explains each setting."""
+
+import difflib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from ruamel.yaml import YAML, YAMLError
+
+from handnet.errors import HandnetError
+
+FORMAT_VERSION = 1
+
+PhaseName = Literal["pretrain", "finetune"]
+PHASES: tuple[PhaseName, ...] = get_args(PhaseName)
+
+
+def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise ValueError("the first value must not exceed the second")
+    return pair
+
+
+# Strict, so that `true` is not taken for 1.
+Whole = Annotated[int, Field(strict=True, ge=0)]
+Count = Annotated[int, Field(strict=True, ge=1)]
+Positive = Annotated[float, Field(strict=True, gt=0)]
+NonNegative = Annotated[float, Field(strict=True, ge=0)]
+Share = Annotated[float, Field(strict=True, ge=0, le=1)]
+Decay = Annotated[float, Field(strict=True, ge=0, lt=1)]
+Overlap = Annotated[float, Field(strict=True, gt=0, le=1)]
+Range = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
+Thresholds = Annotated[tuple[Overlap, Overlap], AfterValidator(_ordered)]
+Text = Annotated[str, Field(min_length=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                close = difflib.get_close_matches(str(key), cls.model_fields, n=1)
+                raise UnknownKeyError(str(key), close[0] if close else None)
+        return values
+
+
+class UnknownKeyError(ValueError):
+    def __init__(self, key: str, suggestion: str | None) -> None:
+        super().__init__(
+            "no such setting" + (f"; did you mean {suggestion}?" if suggestion else "")
+        )
+        self.key = key
+
+
+class ModelSettings(Section):
+    architecture: Literal["recon_rcnn"] = "recon_rcnn"
+    backbone: Text = "mobilenetv3_large_100.ra_in1k"
+    pretrained: bool = True
+    pyramid: bool = True
+    strides: tuple[Literal[4, 8, 16, 32], ...] = Field((8, 16, 32), min_length=1)
+    channels: Count = 64
+    anchor_scales: Count = 3
+    anchor_ratios: tuple[Positive, ...] = Field((0.5, 1.0, 2.0), min_length=1)
+    region_size: Count = 7
+    region_samples: Count = 2
+    head_width: Count = 256
+    latent_channels: Count = 16
+    decoder_width: Count = 16
+    discriminator_width: Count = 8
+
+    @field_validator("strides")
+    @classmethod
+    def _increasing(cls, strides: tuple[int, ...]) -> tuple[int, ...]:
+        if list(strides) != sorted(set(strides)):
+            raise ValueError("strides must increase")
+        return strides
+
+
+class ComputeSettings(Section):
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    workers: Count | Literal["auto"] = "auto"
+    loader_workers: Whole | Literal["auto"] = "auto"
+    mixed_precision: bool = True
+
+
+class SplitSettings(Section):
+    holdout: Annotated[float, Field(strict=True, gt=0, le=0.5)] = 0.1
+    train_on_val: bool = False
+
+
+class OptimizerSettings(Section):
+    kind: Literal["adamw", "sgd"] = "adamw"
+    learning_rate: Positive = 6e-4
+    backbone_factor: NonNegative = 1.0
+    momentum: Decay = 0.9
+    weight_decay: NonNegative = 0.05
+    clip_norm: Positive | None = 10.0
+    averaging: Decay = 0.998
+    discriminator_rate: Positive = 2e-4
+
+
+class ScheduleSettings(Section):
+    kind: Literal["cosine", "step"] = "cosine"
+    warmup_steps: Whole = 100
+    step_epochs: Count = 3
+    decay: Overlap = 0.1
+
+
+class LossSettings(Section):
+    box: NonNegative = 0.5
+    classification: NonNegative = 1.0
+    reconstruction: NonNegative = 1.0
+    adversarial: NonNegative = 0.002
+    kl: NonNegative = 0.0001
+    smooth_l1_beta: NonNegative = 0.11
+
+
+class AugmentSettings(Section):
+    crop_size: Annotated[int, Field(strict=True, ge=32, le=4096, multiple_of=32)] = 224
+    hand_crops: Share = 0.8
+    scale: Range = (0.65, 1.25)
+    rotation: Annotated[float, Field(strict=True, ge=0, le=180)] = 15.0
+    flip: Share = 0.5
+    colour: Annotated[float, Field(strict=True, ge=0, le=0.5)] = 0.2
+
+
+class SamplingSettings(Section):
+    anchors: Count = 128
+    anchor_iou: Thresholds = (0.3, 0.7)
+    proposals: Count = 100
+    regions: Annotated[int, Field(strict=True, ge=2)] = 32
+    region_iou: Thresholds = (0.5, 0.5)
+    positive_share: Overlap = 0.25
+
+
+class DetectionSettings(Section):
+    image_size: Annotated[int, Field(strict=True, ge=32, le=4096)] = 640
+    anchor_sizes: Range = (20.0, 180.0)
+    candidates: Count = 600
+    proposal_nms: Overlap = 0.7
+    proposals: Count = 100
+    nms: Overlap = 0.45
+    max_hands: Count = 100
+
+
+class Recipe(Section):
+    """The part of a phase that decides how it trains."""
+
+    epochs: Count = 5
+    crops_per_epoch: Count | None = None
+    batch_size: Count = 8
+    accumulation: Count = 1
+    patience: Count | None = None
+    optimizer: OptimizerSettings = OptimizerSettings()
+    schedule: ScheduleSettings = ScheduleSettings()
+    loss: LossSettings = LossSettings()
+    augment: AugmentSettings = AugmentSettings()
+    sampling: SamplingSettings = SamplingSettings()
+    detection: DetectionSettings = DetectionSettings()
+
+    @model_validator(mode="after")
+    def _batch_divides_into_passes(self) -> Self:
+        if self.batch_size % self.accumulation:
+            raise ValueError("batch_size must be a multiple of accumulation")
+        return self
+
+    @property
+    def crops_per_pass(self) -> int:
+        """The crops of one forward pass, over all workers."""
+        return self.batch_size // self.accumulation
+
+
+class PhaseSettings(Recipe):
+    name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] | None = None
+    source: Text | Annotated[tuple[Text, ...], Field(min_length=1)]
+    sha256: Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")] | None = None
+    split: SplitSettings = SplitSettings()
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.source,) if isinstance(self.source, str) else self.source
+
+
+class FinetuneSettings(PhaseSettings):
+    start: Text = "pretrain"
+
+
+class Settings(Section):
+    format_version: Literal[1] = 1
+    seed: Annotated[int, Field(strict=True, ge=0, lt=2**32)] = 0
+    model: ModelSettings = ModelSettings()
+    compute: ComputeSettings = ComputeSettings()
+    pretrain: PhaseSettings
+    finetune: FinetuneSettings
+
+    def phase(self, name: PhaseName) -> PhaseSettings:
+        return self.pretrain if name == "pretrain" else self.finetune
+
+    @model_validator(mode="after")
+    def _phases_agree(self) -> Self:
+        if self.pretrain.name and self.pretrain.name == self.finetune.name:
+            raise ValueError("pretrain.name and finetune.name must differ")
+        for name in PHASES:
+            crops = self.phase(name).crops_per_pass
+            if self.compute.workers != "auto" and self.compute.workers > crops:
+                raise ValueError(
+                    f"compute.workers is {self.compute.workers}, but {name}.batch_size / "
+                    f"{name}.accumulation leaves only {crops} crops to share among them"
+                )
+        return self
+
+
+def load_settings(path: Path) -> Settings:
+    return parse_settings(read_yaml(path), origin=str(path))
+
+
+def read_yaml(path: Path, round_trip: bool = False) -> Any:
+    """Read YAML 1.2, as DVC does: `1e-3` is a number and `off` is text."""
+    try:
+        return YAML(typ="rt" if round_trip else "safe", pure=True).load(path)
+    except YAMLError as error:
+        raise HandnetError(f"{path} is not valid YAML: {error}") from error
+
+
+def parse_settings(values: Any, origin: str) -> Settings:
+    if not isinstance(values, dict):
+        raise HandnetError(f"{origin} holds no settings; `handnet preset demo` writes them")
+    version = values.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise HandnetError(f"{origin} has format_version {version}; upgrade handnet to read it")
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
+        raise HandnetError(f"bad settings in {origin}:{problems}") from None
+
+
+def _describe(problem: Any) -> str:
+    # pydantic's locations also name the members of a union, which are no keys.
+    known = {key for key in flatten_keys(Settings) for key in key.split(".")}
+    keys = [part for part in problem["loc"] if part in known]
+    cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, UnknownKeyError):
+        keys.append(cause.key)
+    message = str(cause or problem["msg"])
+    if not isinstance(problem["input"], dict):
+        message += f" (got {problem['input']!r})"
+    return f"{'.'.join(keys)}: {message}" if keys else message
+
+
+def flatten_keys(section: type[Section]) -> list[str]:
+    """The dotted key of every setting in a section."""
+    keys = []
+    for name, field in section.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+            keys += [f"{name}.{key}" for key in flatten_keys(field.annotation)]
+        else:
+            keys.append(name)
+    return keys

@@ -1,0 +1,115 @@
+"""The values that pass between data, models and evaluation. Boxes are x1, y1, x2, y2 in pixels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import torch
+
+Box = tuple[float, float, float, float]
+Point = tuple[float, float]
+SPLITS = ("train", "val", "test")
+
+
+@dataclass(frozen=True)
+class Hand:
+    box: Box  # inside the image
+    corners: tuple[Point, ...] | None = None  # of a rotated rectangle, which may cross the edge
+    attributes: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Sample:
+    path: Path
+    name: str  # unique in its split
+    width: int
+    height: int
+    hands: tuple[Hand, ...]
+    video: str | None = None
+
+    @property
+    def boxes(self) -> np.ndarray:
+        return np.array([hand.box for hand in self.hands], dtype=np.float64).reshape(-1, 4)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    splits: dict[str, list[Sample]]
+    generated: bool = False
+
+
+@dataclass(frozen=True)
+class Detections:
+    """The hands found in one image, most confident first."""
+
+    boxes: np.ndarray  # (N, 4)
+    scores: np.ndarray  # (N,)
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def above(self, threshold: float) -> Detections:
+        kept = self.scores >= threshold
+        return Detections(self.boxes[kept], self.scores[kept])
+
+    def to_records(self) -> list[dict[str, list[float] | float]]:
+        """Plain data, with each `bbox` as x, y, width, height."""
+        return [
+            {"bbox": to_xywh(box), "score": score}
+            for box, score in zip(self.boxes.tolist(), self.scores.tolist(), strict=True)
+        ]
+
+
+class Batch(NamedTuple):
+    """Training crops. Their hands are padded to one count, G."""
+
+    images: torch.Tensor  # (B, 3, H, W) uint8
+    boxes: torch.Tensor  # (B, G, 4)
+    is_hand: torch.Tensor  # (B, G); false for padding and for ignored hands
+    is_ignored: torch.Tensor  # (B, G); mostly cut off, so neither hand nor background
+    seeds: list[int]  # each crop's own source of random draws
+    names: list[str]
+
+    def to(self, device: torch.device) -> Batch:
+        images, boxes, is_hand, is_ignored = (
+            tensor.to(device, non_blocking=True)
+            for tensor in (self.images, self.boxes, self.is_hand, self.is_ignored)
+        )
+        return Batch(images, boxes, is_hand, is_ignored, self.seeds, self.names)
+
+
+def to_xywh(box: Box) -> list[float]:
+    left, top, right, bottom = box
+    return [left, top, right - left, bottom - top]
+
+
+def from_xywh(bbox: list[float]) -> Box:
+    left, top, width, height = bbox
+    return left, top, left + width, top + height
+
+
+def enclosing_box(points: np.ndarray) -> np.ndarray:
+    """(..., P, 2) points to (..., 4) boxes."""
+    return np.concatenate([points.min(axis=-2), points.max(axis=-2)], axis=-1)
+
+
+def box_areas(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., 2:] - boxes[..., :2]).clip(min=0).prod(axis=-1)
+
+
+def box_intersections(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The area shared by each of N boxes with each of M, as (N, M)."""
+    low = np.maximum(first[:, None, :2], second[None, :, :2])
+    high = np.minimum(first[:, None, 2:], second[None, :, 2:])
+    return (high - low).clip(min=0).prod(axis=-1)
+
+
+def box_ious(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    shared = box_intersections(first, second)
+    return shared / (box_areas(first)[:, None] + box_areas(second) - shared).clip(min=1e-9)
