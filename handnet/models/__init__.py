@@ -1,0 +1,1 @@
+"""The networks. They see tensors, and know nothing of files or datasets."""

@@ -1,0 +1,121 @@
+"""Any timm backbone, under a feature pyramid."""
+
+import logging
+import math
+from collections import OrderedDict
+from contextlib import suppress
+from typing import Any, Self
+
+import timm
+import torch
+import torch.nn.functional as F
+from timm.layers import BatchNormAct2d
+from torch import Tensor, nn
+from torchvision.ops import FeaturePyramidNetwork
+
+from handnet.config import ModelSettings
+from handnet.errors import HandnetError
+
+SIZE_MULTIPLE = 32  # of an input's sides, so that every stride divides them
+SINGLE_LEVEL_STRIDE = 16  # Faster R-CNN's, without a pyramid
+
+# timm warns that the classifier's weights go unused, which is the intention.
+logging.getLogger("timm.models._builder").setLevel(logging.ERROR)
+
+
+class Backbone(nn.Module):
+    """Maps RGB in [0, 1] to one feature map of `settings.channels` per stride.
+
+    No layer takes statistics over the batch, so a crop's gradient does not depend on which crops
+    share its worker: pretrained batch norm keeps its statistics, and otherwise it is group norm.
+    """
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__()
+        self.name = settings.backbone
+        self.strides = settings.strides if settings.pyramid else (SINGLE_LEVEL_STRIDE,)
+        self.body = _create_body(self.name, pretrained=False)
+        if not settings.pretrained:
+            _use_group_norm(self.body)
+        self.stages = _nearest_stages(self.body.feature_info.reduction(), self.strides)
+        widths = self.body.feature_info.channels()
+        self.pyramid = FeaturePyramidNetwork([widths[i] for i in self.stages], settings.channels)
+        for name in ("mean", "std"):
+            self.register_buffer(name, torch.tensor(self.body.pretrained_cfg[name]).view(3, 1, 1))
+
+    def load_pretrained(self) -> None:
+        try:
+            pretrained = _create_body(self.name, pretrained=True)
+        except Exception as error:  # the hub's client has no one type for its failures
+            raise HandnetError(
+                f"cannot get the pretrained weights of model.backbone {self.name}: {error}\n"
+                "Make the Hugging Face hub reachable or choose another backbone. To train from "
+                "random weights on purpose, set model.pretrained to false."
+            ) from error
+        self.body.load_state_dict(pretrained.state_dict())
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for module in self.body.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.eval()
+        return self
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        images = ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
+        outputs = self.body(images)
+        levels = OrderedDict()
+        for stride, stage in zip(self.strides, self.stages, strict=True):
+            level = outputs[stage]
+            if getattr(self.body, "output_fmt", None) == "NHWC":
+                level = level.permute(0, 3, 1, 2)
+            size = (images.shape[2] // stride, images.shape[3] // stride)
+            if level.shape[2:] != size:  # a plain transformer has one stride only
+                level = F.interpolate(level, size, mode="bilinear")
+            levels[str(stride)] = level
+        return list(self.pyramid(levels).values())
+
+
+def check_backbone_name(name: str) -> None:
+    try:
+        if timm.is_model(name):
+            timm.get_pretrained_cfg(name)
+            return
+    except RuntimeError:  # an unknown tag
+        pass
+    raise HandnetError(f"model.backbone: timm has no model named {name}")
+
+
+def _create_body(name: str, pretrained: bool) -> Any:
+    check_backbone_name(name)
+    # Transformers are built for one input size, and each family has its own switch to lift that.
+    is_fixed = timm.get_pretrained_cfg(name).fixed_input_size  # type: ignore[union-attr]
+    switches: list[dict[str, Any]] = [{"dynamic_img_size": True}, {"strict_img_size": False}]
+    for switch in switches if is_fixed else [{}]:
+        with suppress(TypeError):
+            return timm.create_model(name, pretrained=pretrained, features_only=True, **switch)
+    raise HandnetError(f"model.backbone: {name} takes one image size only, which detection cannot")
+
+
+def _nearest_stages(reductions: list[int], strides: tuple[int, ...]) -> list[int]:
+    """For each stride, the deepest of the stages whose own stride is nearest to it."""
+    deepest_first = range(len(reductions))[::-1]
+    return [
+        min(deepest_first, key=lambda stage: abs(math.log2(reductions[stage] / stride)))
+        for stride in strides
+    ]
+
+
+def _use_group_norm(module: nn.Module) -> None:
+    for name, child in module.named_children():
+        if isinstance(child, nn.BatchNorm2d):
+            norm = nn.GroupNorm(math.gcd(8, child.num_features), child.num_features)
+            if child.affine:
+                norm.weight, norm.bias = child.weight, child.bias  # residual branches start at 0
+            fused = [child.drop, child.act] if isinstance(child, BatchNormAct2d) else []
+            setattr(module, name, nn.Sequential(norm, *fused))
+        else:
+            _use_group_norm(child)

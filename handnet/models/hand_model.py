@@ -1,0 +1,71 @@
+"""A detector with its discriminator and settings: all that a model folder holds."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import ValidationError
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import nn
+
+from handnet.config import DetectionSettings, ModelSettings, Section, Share
+from handnet.errors import HandnetError
+from handnet.files import digest_json, digest_path, read_json, write_json
+from handnet.models.discriminator import Discriminator
+from handnet.models.recon_rcnn import ReconRCNN
+
+FORMAT_VERSION = 1
+WEIGHTS_FILE = "model.safetensors"
+CONFIG_FILE = "config.json"
+
+
+class ModelConfig(Section):
+    format_version: Literal[1] = 1
+    model: ModelSettings
+    detection: DetectionSettings
+    decoder: bool
+    discriminator: bool
+    threshold: Share = 0.5  # training replaces it with the best on validation data
+
+
+class HandModel(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.detector = ReconRCNN(config.model, config.detection, config.decoder)
+        self.discriminator = Discriminator(config.model) if config.discriminator else None
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        model = cls(read_config(folder))
+        try:
+            model.load_state_dict(load_file(folder / WEIGHTS_FILE))
+        except SafetensorError as error:
+            raise HandnetError(f"{folder / WEIGHTS_FILE} is damaged: {error}") from error
+        except RuntimeError as error:
+            raise HandnetError(f"{folder}: {WEIGHTS_FILE} does not fit {CONFIG_FILE}") from error
+        return model.eval()
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / CONFIG_FILE, self.config.model_dump(mode="json"))
+        weights = {name: value.cpu().contiguous() for name, value in self.state_dict().items()}
+        (folder / WEIGHTS_FILE).write_bytes(save(weights))
+
+
+def read_config(folder: Path) -> ModelConfig:
+    if not ((folder / CONFIG_FILE).is_file() and (folder / WEIGHTS_FILE).is_file()):
+        raise HandnetError(f"{folder} is not a folder with {WEIGHTS_FILE} and {CONFIG_FILE}")
+    values = read_json(folder / CONFIG_FILE)
+    version = values.get("format_version") if isinstance(values, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise HandnetError(f"{folder} has format_version {version}; upgrade handnet to load it")
+    try:
+        return ModelConfig.model_validate(values)
+    except ValidationError as error:
+        raise HandnetError(f"{folder / CONFIG_FILE} describes no handnet model: {error}") from None
+
+
+def model_digest(folder: Path) -> str:
+    """Equal for two folders whose models give the same boxes and scores."""
+    detection = read_config(folder).detection.model_dump(mode="json")
+    return digest_json([digest_path(folder / WEIGHTS_FILE), detection])
