@@ -1,0 +1,1 @@
+"""Getting, reading, converting and augmenting datasets."""

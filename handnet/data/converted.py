@@ -1,0 +1,129 @@
+"""The one schema: a folder of COCO JSON files, one per split, with the images beside them."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from handnet.errors import HandnetError
+from handnet.files import copy_file, digest_json, digest_path, is_litter, read_json, write_json
+from handnet.structures import SPLITS, Dataset, Hand, Sample, from_xywh, to_xywh
+
+FORMAT_VERSION = 1
+IMAGES = "images"
+CATEGORY = {"id": 1, "name": "hand"}
+
+
+def to_coco(samples: list[Sample], prefix: str = "") -> dict[str, Any]:
+    """Ids count from 1, because pycocotools takes a match with id 0 for a miss."""
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    for image_id, sample in enumerate(samples, start=1):
+        images.append(
+            {
+                "id": image_id,
+                "file_name": prefix + sample.name,
+                "width": sample.width,
+                "height": sample.height,
+            }
+            | ({"video": sample.video} if sample.video else {})
+        )
+        for hand in sample.hands:
+            bbox = to_xywh(hand.box)
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": image_id,
+                    "category_id": CATEGORY["id"],
+                    "bbox": bbox,
+                    "area": bbox[2] * bbox[3],
+                    "iscrowd": 0,
+                    "attributes": hand.attributes,
+                }
+                | ({"corners": hand.corners} if hand.corners else {})
+            )
+    return {"images": images, "annotations": annotations, "categories": [CATEGORY]}
+
+
+def digest_samples(samples: list[Sample]) -> str:
+    """Changes with any label or pixel, and not with the folder that they lie in."""
+    return digest_json([to_coco(samples), [digest_path(sample.path) for sample in samples]])
+
+
+def write_dataset(dataset: Dataset, folder: Path) -> None:
+    """Write a complete, movable copy. It replaces an earlier conversion and nothing else."""
+    check_replaceable(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    info = {"format_version": FORMAT_VERSION, "name": dataset.name, "generated": dataset.generated}
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
+        draft = Path(scratch)
+        (draft / IMAGES).mkdir()
+        for split, samples in dataset.splits.items():
+            prefix = f"{IMAGES}/{split}/"
+            for sample in samples:
+                copy_file(sample.path, draft / prefix / sample.name)
+            coco = {"info": {"handnet": info}} | to_coco(samples, prefix)
+            write_json(draft / f"{split}.json", coco, indent=None)
+        shutil.rmtree(folder / IMAGES, ignore_errors=True)
+        for path in draft.iterdir():
+            path.replace(folder / path.name)
+
+
+def check_replaceable(folder: Path) -> None:
+    ours = set()
+    if recognises(folder):
+        for split in SPLITS:
+            listed = read_json(folder / f"{split}.json")["images"]
+            ours |= {f"{split}.json", *(image["file_name"] for image in listed)}
+    for path in folder.rglob("*"):
+        name = path.relative_to(folder)
+        is_in_the_way = name.parts[0] in (IMAGES, *(f"{split}.json" for split in SPLITS))
+        if is_in_the_way and path.is_file() and not is_litter(name) and name.as_posix() not in ours:
+            raise HandnetError(f"writing to {folder} would replace {path}; choose another folder")
+
+
+def recognises(root: Path) -> bool:
+    return all((root / f"{split}.json").is_file() for split in SPLITS) and bool(_read_info(root))
+
+
+def read_dataset(root: Path, splits: tuple[str, ...] = SPLITS) -> Dataset:
+    info = _read_info(root)
+    if info["format_version"] > FORMAT_VERSION:
+        raise HandnetError(
+            f"{root} has format_version {info['format_version']}; upgrade handnet to read it"
+        )
+    samples = {}
+    for split in splits:
+        try:
+            samples[split] = _read_split(root, split)
+        except (KeyError, TypeError, ValueError) as error:
+            raise HandnetError(f"{root / split}.json breaks the schema: {error!r}") from error
+    return Dataset(info["name"], samples, info["generated"])
+
+
+def _read_info(root: Path) -> dict[str, Any]:
+    coco = read_json(root / "test.json")
+    info = coco.get("info") if isinstance(coco, dict) else None
+    return info.get("handnet", {}) if isinstance(info, dict) else {}
+
+
+def _read_split(root: Path, split: str) -> list[Sample]:
+    coco = read_json(root / f"{split}.json")
+    hands: dict[int, list[Hand]] = {image["id"]: [] for image in coco["images"]}
+    for label in coco["annotations"]:
+        if not all(side > 0 for side in label["bbox"][2:]):
+            raise ValueError(f"annotation {label['id']} has no area")
+        corners = tuple((x, y) for x, y in label["corners"]) if "corners" in label else None
+        hand = Hand(from_xywh(label["bbox"]), corners, label.get("attributes", {}))
+        hands[label["image_id"]].append(hand)
+    samples = []
+    for image in coco["images"]:
+        path = Path(image["file_name"])
+        if ".." in path.parts:
+            raise ValueError(f"{path} lies outside the dataset")
+        name = path.relative_to(IMAGES, split).as_posix()
+        size = image["width"], image["height"]
+        samples.append(
+            Sample(root / path, name, *size, tuple(hands[image["id"]]), image.get("video"))
+        )
+    return samples
