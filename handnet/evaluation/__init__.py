@@ -1,0 +1,1 @@
+"""Scoring detections, and showing them."""

@@ -1,0 +1,1 @@
+"""One training loop, for a plain process and for each of many workers alike."""

@@ -1,0 +1,47 @@
+"""What workers do together. Without a process group, each function serves a lone worker."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
+
+import torch.distributed as dist
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+T = TypeVar("T")
+
+
+def rank() -> int:
+    return dist.get_rank() if dist.is_initialized() else 0
+
+
+def world_size() -> int:
+    return dist.get_world_size() if dist.is_initialized() else 1
+
+
+def sum_over_workers(tensor: Tensor) -> Tensor:
+    total = tensor.detach().clone()
+    if world_size() > 1:
+        dist.all_reduce(total)
+    return total
+
+
+def gather(value: T) -> list[T]:
+    """Every worker's value, by rank."""
+    values = [value] * world_size()
+    if world_size() > 1:
+        dist.all_gather_object(values, value)
+    return values
+
+
+def replicate(module: nn.Module) -> nn.Module:
+    if world_size() == 1:
+        return module
+    # No buffer changes in training, so none needs to be sent.
+    return DistributedDataParallel(module, broadcast_buffers=False, gradient_as_bucket_view=True)
+
+
+def averaging_gradients(module: nn.Module, enabled: bool) -> AbstractContextManager[Any]:
+    """Gradients are exchanged once per step, in the last of its accumulated passes."""
+    if isinstance(module, DistributedDataParallel) and not enabled:
+        return module.no_sync()
+    return nullcontext()

@@ -1,0 +1,160 @@
+"""The training loop."""
+
+import copy
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from timm.utils.model_ema import ModelEmaV3
+from torch.optim.lr_scheduler import LambdaLR
+from torch.utils.data import DataLoader
+
+from handnet.config import Recipe
+from handnet.data.batches import EpochBatches, steps_per_epoch
+from handnet.evaluation.coco import CocoScores, score_coco
+from handnet.inference.detector import HandDetector
+from handnet.models.hand_model import HandModel
+from handnet.structures import Dataset, Sample
+from handnet.training import distributed
+from handnet.training.optimizers import rate_factor
+from handnet.training.start import freeze_idle_weights
+from handnet.training.step import Step
+
+STEPS_PER_RECORD = 10
+STATE_FILE = "state.pt"
+BEST_FOLDER = "best"
+
+
+@dataclass(frozen=True)
+class Record:
+    """Averages over the last few steps, or an epoch's validation metrics."""
+
+    step: int
+    epoch: int
+    metrics: dict[str, float]
+
+    @property
+    def is_validation(self) -> bool:
+        return "val/mAP" in self.metrics
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    loader_workers: int = 0
+    mixed_precision: bool = False
+
+
+def best_record(history: list[Record]) -> Record:
+    """The earliest validation with the highest mAP."""
+    return max((r for r in history if r.is_validation), key=lambda r: r.metrics["val/mAP"])
+
+
+def validate(model: HandModel, samples: list[Sample]) -> CocoScores:
+    """Each image goes to exactly one worker, and all workers return the same scores."""
+    detector, workers = HandDetector(model), distributed.world_size()
+    own = [detector(s.path, threshold=0) for s in samples[distributed.rank() :: workers]]
+    shares = distributed.gather(own)
+    return score_coco(samples, [shares[i % workers][i // workers] for i in range(len(samples))])
+
+
+class Trainer:
+    def __init__(
+        self, model: HandModel, dataset: Dataset, recipe: Recipe, seed: int, hardware: Hardware
+    ) -> None:
+        self.dataset, self.recipe, self.seed, self.hardware = dataset, recipe, seed, hardware
+        self.model = model.to(hardware.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        freeze_idle_weights(model, recipe)
+        self.average = ModelEmaV3(model, recipe.optimizer.averaging, use_warmup=True, warmup_power=0.75)
+        self.best: HandModel = copy.deepcopy(model).cpu()
+        self.step = Step(model, recipe, hardware.mixed_precision)
+        self.steps_per_epoch = steps_per_epoch(recipe, len(dataset.splits["train"]))
+        self.schedules = {
+            name: LambdaLR(optimizer, lambda n: rate_factor(n, recipe, self.steps_per_epoch))
+            for name, optimizer in self.step.optimizers.items()
+        }
+        self.history: list[Record] = []
+
+    @property
+    def epochs_done(self) -> int:
+        return self.history[-1].epoch if self.history else 0
+
+    @property
+    def is_finished(self) -> bool:
+        if not self.history:
+            return False
+        stale = self.epochs_done - best_record(self.history).epoch
+        return self.epochs_done >= self.recipe.epochs or stale == self.recipe.patience
+
+    def run(self, on_record: Callable[[Record], None]) -> None:
+        """Train to the end. At each validation record the trainer is ready to be saved."""
+        while not self.is_finished:
+            epoch = self.epochs_done + 1
+            for record in self._train_epoch(epoch):
+                self.history.append(record)
+                on_record(record)
+            on_record(self._validate(epoch))
+
+    def _train_epoch(self, epoch: int) -> Iterator[Record]:
+        batches = iter(self._loader(epoch))
+        last = epoch * self.steps_per_epoch
+        window: list[dict[str, float]] = []
+        started = time.perf_counter()
+        for step in range(last - self.steps_per_epoch + 1, last + 1):
+            passes = [next(batches).to(self.hardware.device) for _ in range(self.recipe.accumulation)]
+            rate = float(self.schedules["detector"].get_last_lr()[0])
+            window.append(self.step(passes))
+            for schedule in self.schedules.values():
+                schedule.step()
+            self.average.update(self.model, step)
+            if step % STEPS_PER_RECORD == 0 or step == last:
+                speed = len(window) * self.recipe.batch_size / (time.perf_counter() - started)
+                means = {f"loss/{n}": sum(w[n] for w in window) / len(window) for n in window[0]}
+                yield Record(step, epoch, means | {"learning_rate": rate, "images_per_second": speed})
+                window, started = [], time.perf_counter()
+
+    def _loader(self, epoch: int) -> DataLoader:
+        share = distributed.rank(), distributed.world_size()
+        # For the few backbones that draw from the global generator, as dropout does.
+        torch.manual_seed(hash((self.seed, epoch, share[0])) % 2**32)
+        return DataLoader(
+            EpochBatches(self.dataset.splits["train"], self.recipe, self.seed, epoch - 1, *share),
+            batch_size=None,
+            num_workers=self.hardware.loader_workers,
+            pin_memory=self.hardware.device.type == "cuda",
+        )
+
+    def _validate(self, epoch: int) -> Record:
+        scores = validate(self.average.module, self.dataset.splits["val"])
+        metrics = {f"val/{name}": value for name, value in scores.metrics.items()}
+        record = Record(epoch * self.steps_per_epoch, epoch, metrics)
+        self.history.append(record)
+        if best_record(self.history) is record:
+            self.best.load_state_dict(self.average.module.state_dict())
+            self.best.config = self.best.config.model_copy(
+                update={"threshold": scores.best_threshold}
+            )
+        return record
+
+    def save(self, folder: Path) -> None:
+        """A checkpoint: the best model so far, and all that it takes to go on."""
+        self.best.save(folder / BEST_FOLDER)
+        state = {name: part.state_dict() for name, part in self._stateful_parts().items()}
+        torch.save(state | {"history": [asdict(r) for r in self.history]}, folder / STATE_FILE)
+
+    def restore(self, folder: Path) -> None:
+        self.best = HandModel.load(folder / BEST_FOLDER)
+        state = torch.load(folder / STATE_FILE, map_location="cpu", weights_only=True)
+        for name, part in self._stateful_parts().items():
+            part.load_state_dict(state[name])
+        self.history = [Record(**values) for values in state["history"]]
+
+    def _stateful_parts(self) -> dict[str, Any]:
+        return (
+            {"model": self.model, "average": self.average}
+            | {f"{name} optimizer": part for name, part in self.step.optimizers.items()}
+            | {f"{name} schedule": part for name, part in self.schedules.items()}
+        )
