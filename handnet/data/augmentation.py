@@ -73,7 +73,9 @@ class Augmentation:
         def box_around(points: np.ndarray) -> np.ndarray:
             return enclosing_box(points @ warp[:, :2].T + warp[:, 2])
 
-        frame = box_around(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * [sample.width, sample.height])
+        frame = box_around(
+            np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * [sample.width, sample.height]
+        )
         whole = np.array([box_around(_outline(hand)) for hand in sample.hands]).reshape(-1, 4)
         whole = whole.clip(np.tile(frame[:2], 2), np.tile(frame[2:], 2))
         boxes = whole.clip(0, self.settings.crop_size)

@@ -71,8 +71,8 @@ def _read_frame(path: Path, entry: dict[str, Any]) -> Sample:
     width, height = image_size(path)
     hands = []
     for key, attributes in HANDS.items():
-        if np.size(entry.get(key)):
-            polygon = as_points(entry.get(key), where=f"{path.parent / LABELS}, {path.name}, {key}")
+        if np.size(entry.get(key, [])):
+            polygon = as_points(entry[key], where=f"{path.parent / LABELS}, {path.name}, {key}")
             # The official box: 1-based, inclusive, and rounded as MATLAB does, halves upward.
             pixels = np.floor(enclosing_box(polygon) + 0.5).clip(1, [width, height] * 2)
             hands.append(Hand(tuple((pixels - [1, 1, 0, 0]).tolist()), attributes=dict(attributes)))

@@ -29,10 +29,9 @@ def read_split(root: Path, split: str) -> list[Sample]:
     images = _by_stem(folder / "images", (".jpg", ".jpeg", ".png"))
     labels = _by_stem(folder / "annotations", (".mat",))
     if unpaired := sorted(images.keys() ^ labels.keys()):
-        raise HandnetError(
-            f"{(images | labels)[unpaired[0]]} has no matching "
-            f"{'label file' if unpaired[0] in images else 'image'} ({len(unpaired)} unpaired in all)"
-        )
+        lone = (images | labels)[unpaired[0]]
+        missing = "label file" if unpaired[0] in images else "image"
+        raise HandnetError(f"{lone} has no matching {missing} ({len(unpaired)} unpaired in all)")
     return [_read_sample(images[stem], labels[stem]) for stem in images]
 
 

@@ -21,15 +21,6 @@ def read_dataset(folder: Path, splits: tuple[str, ...] = SPLITS) -> Dataset:
     return Dataset(reader.NAME, samples, generated=(root / GENERATED_NOTICE).exists())
 
 
-def describe(dataset: Dataset) -> str:
-    counts = "; ".join(
-        f"{split} {len(samples):,} images, {sum(len(s.hands) for s in samples):,} hands"
-        for split, samples in dataset.splits.items()
-    )
-    origin = " (generated data, not photographs)" if dataset.generated else ""
-    return f"{dataset.name}{origin}: {counts}"
-
-
 def _find_root(folder: Path) -> Path:
     level = [folder]
     for _ in range(MAX_WRAPPERS + 1):
