@@ -13,7 +13,7 @@ from handnet.data.converted import to_coco
 from handnet.structures import Detections, Hand, Sample
 
 METRICS = ("mAP", "AP50", "AP75", "AP_small", "AP_medium", "AP_large")
-CURVE_IOUS = (0.5, 0.75)
+CURVE_IOUS = (50, 75)  # in percent
 
 
 class CocoScores(NamedTuple):
@@ -36,12 +36,13 @@ def score_coco(samples: list[Sample], detections: list[Detections]) -> CocoScore
     recalls = scorer.params.recThrs
     # Both are (IoU, recall), for all sizes and 100 detections per image.
     precisions, scores = (scorer.eval[key][:, :, 0, 0, -1] for key in ("precision", "scores"))
-    curves = [
-        {"iou": iou, "recall": float(recall), "precision": float(precision)}
+    columns = {"recall": recalls} | {
+        f"precision_at_{iou}": precisions[np.isclose(scorer.params.iouThrs, iou / 100)][0]
         for iou in CURVE_IOUS
-        for recall, precision in zip(
-            recalls, precisions[np.isclose(scorer.params.iouThrs, iou)][0], strict=True
-        )
+    }
+    curves = [
+        {name: round(float(column[row]), 4) for name, column in columns.items()}
+        for row in range(len(recalls))
     ]
     f1 = 2 * precisions[0] * recalls / (precisions[0] + recalls).clip(min=1e-9)
     return CocoScores(metrics, curves, float(scores[0, f1.argmax()]) if f1.max() > 0 else 0.5)
