@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -89,7 +90,7 @@ def to_xywh(box: Box) -> list[float]:
     return [left, top, right - left, bottom - top]
 
 
-def from_xywh(bbox: list[float]) -> Box:
+def from_xywh(bbox: Sequence[float]) -> Box:
     left, top, width, height = bbox
     return left, top, left + width, top + height
 

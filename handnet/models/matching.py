@@ -35,9 +35,7 @@ def match(
     return Matches(take(batch.boxes, best_hand), positive, negative)
 
 
-def sample(
-    matches: Matches, count: int, max_positive: int, lots: Tensor
-) -> tuple[Tensor, Matches]:
+def sample(matches: Matches, count: int, max_positive: int, lots: Tensor) -> tuple[Tensor, Matches]:
     """Up to `count` boxes per image, positives first, by their uniform `lots` (B, N).
 
     Returns their indices and their matches. Places that cannot be filled are neither positive

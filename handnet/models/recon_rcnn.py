@@ -1,4 +1,4 @@
-"""Faster R-CNN that also reconstructs the hands that it finds (Xu et al., Sensors 2020)."""
+"""Faster R-CNN that also reconstructs the hands that it finds."""
 
 from typing import NamedTuple
 

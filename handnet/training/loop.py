@@ -3,7 +3,7 @@
 import copy
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,26 +19,15 @@ from handnet.inference.detector import HandDetector
 from handnet.models.hand_model import HandModel
 from handnet.structures import Dataset, Sample
 from handnet.training import distributed
+from handnet.training.history import Record, best_record, read_history, write_history
 from handnet.training.optimizers import rate_factor
 from handnet.training.start import freeze_idle_weights
 from handnet.training.step import Step
 
 STEPS_PER_RECORD = 10
 STATE_FILE = "state.pt"
+HISTORY_FILE = "history.json"
 BEST_FOLDER = "best"
-
-
-@dataclass(frozen=True)
-class Record:
-    """Averages over the last few steps, or an epoch's validation metrics."""
-
-    step: int
-    epoch: int
-    metrics: dict[str, float]
-
-    @property
-    def is_validation(self) -> bool:
-        return "val/mAP" in self.metrics
 
 
 @dataclass(frozen=True)
@@ -46,11 +35,6 @@ class Hardware:
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     loader_workers: int = 0
     mixed_precision: bool = False
-
-
-def best_record(history: list[Record]) -> Record:
-    """The earliest validation with the highest mAP."""
-    return max((r for r in history if r.is_validation), key=lambda r: r.metrics["val/mAP"])
 
 
 def validate(model: HandModel, samples: list[Sample]) -> CocoScores:
@@ -68,7 +52,9 @@ class Trainer:
         self.dataset, self.recipe, self.seed, self.hardware = dataset, recipe, seed, hardware
         self.model = model.to(hardware.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         freeze_idle_weights(model, recipe)
-        self.average = ModelEmaV3(model, recipe.optimizer.averaging, use_warmup=True, warmup_power=0.75)
+        self.average = ModelEmaV3(
+            model, recipe.optimizer.averaging, use_warmup=True, warmup_power=0.75
+        )
         self.best: HandModel = copy.deepcopy(model).cpu()
         self.step = Step(model, recipe, hardware.mixed_precision)
         self.steps_per_epoch = steps_per_epoch(recipe, len(dataset.splits["train"]))
@@ -104,7 +90,9 @@ class Trainer:
         window: list[dict[str, float]] = []
         started = time.perf_counter()
         for step in range(last - self.steps_per_epoch + 1, last + 1):
-            passes = [next(batches).to(self.hardware.device) for _ in range(self.recipe.accumulation)]
+            passes = [
+                next(batches).to(self.hardware.device) for _ in range(self.recipe.accumulation)
+            ]
             rate = float(self.schedules["detector"].get_last_lr()[0])
             window.append(self.step(passes))
             for schedule in self.schedules.values():
@@ -113,7 +101,9 @@ class Trainer:
             if step % STEPS_PER_RECORD == 0 or step == last:
                 speed = len(window) * self.recipe.batch_size / (time.perf_counter() - started)
                 means = {f"loss/{n}": sum(w[n] for w in window) / len(window) for n in window[0]}
-                yield Record(step, epoch, means | {"learning_rate": rate, "images_per_second": speed})
+                yield Record(
+                    step, epoch, means | {"learning_rate": rate, "images_per_second": speed}
+                )
                 window, started = [], time.perf_counter()
 
     def _loader(self, epoch: int) -> DataLoader:
@@ -143,14 +133,15 @@ class Trainer:
         """A checkpoint: the best model so far, and all that it takes to go on."""
         self.best.save(folder / BEST_FOLDER)
         state = {name: part.state_dict() for name, part in self._stateful_parts().items()}
-        torch.save(state | {"history": [asdict(r) for r in self.history]}, folder / STATE_FILE)
+        torch.save(state, folder / STATE_FILE)
+        write_history(folder / HISTORY_FILE, self.history)
 
     def restore(self, folder: Path) -> None:
         self.best = HandModel.load(folder / BEST_FOLDER)
         state = torch.load(folder / STATE_FILE, map_location="cpu", weights_only=True)
         for name, part in self._stateful_parts().items():
             part.load_state_dict(state[name])
-        self.history = [Record(**values) for values in state["history"]]
+        self.history = read_history(folder / HISTORY_FILE)
 
     def _stateful_parts(self) -> dict[str, Any]:
         return (

@@ -68,9 +68,10 @@ class Step:
                 terms, patches = self.detector(batch, self.recipe)
             shares, losses = self._normalise(terms, batch)
             if self.model.discriminator is not None:
-                losses |= self._train_discriminator(*patches, batch, is_last)
+                real, fake = patches
+                losses |= self._train_discriminator(real, fake, batch, is_last)
                 with self.autocast:
-                    term = adversarial_loss(self.model.discriminator, patches[1])
+                    term = adversarial_loss(self.model.discriminator, fake)
                 share, loss = self._normalise({"adversarial": term}, batch)
                 shares, losses = shares | share, losses | loss
             torch.stack([self.weights[n] * share for n, share in shares.items()]).sum().backward()

@@ -1,0 +1,1 @@
+"""MLflow: track runs, publish and promote models, and pull them."""

@@ -1,0 +1,116 @@
+"""Registering a model, and deciding whether it becomes the champion."""
+
+import tempfile
+from dataclasses import dataclass
+from importlib.metadata import version as installed_version
+from pathlib import Path
+
+import mlflow
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+
+from handnet.inference.detector import HandDetector
+from handnet.models.hand_model import model_digest, read_config
+from handnet.registry.runs import Run
+from handnet.registry.store import DIGEST_TAG, Store, address_of
+from handnet.structures import Sample
+from handnet.training.loop import validate
+
+CHAMPION = "champion"
+SCORE_TAG, DATA_TAG = "val.mAP", "val.digest"
+REQUIREMENTS = (
+    "mlflow",
+    "numpy",
+    "pillow",
+    "pydantic",
+    "ruamel.yaml",
+    "safetensors",
+    "timm",
+    "torch",
+    "torchvision",
+)
+
+
+@dataclass(frozen=True)
+class Validation:
+    """A model's mAP on some validation data, and that data, for scoring its rival."""
+
+    mAP: float
+    digest: str
+    samples: list[Sample]
+
+
+def register(run: Run, name: str, folder: Path) -> ModelVersion:
+    """The version of `name` with these weights, made now if there is none."""
+    client, digest = run.store.client, model_digest(folder)
+    for version in run.store.versions_with(digest):
+        if version.name == name:
+            print(f"{address_of(version)} already holds these weights.")
+            return version
+    try:
+        client.create_registered_model(name, description="A handnet hand detector.")
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+    with tempfile.TemporaryDirectory() as scratch:
+        _save_pyfunc(folder, Path(scratch, "model"))
+        client.log_artifacts(run.id, str(Path(scratch, "model")), "model")
+    source = f"{client.get_run(run.id).info.artifact_uri}/model"
+    version = client.create_model_version(name, source, run.id, tags={DIGEST_TAG: digest})
+    print(f"Registered {address_of(version)}.")
+    return version
+
+
+def challenge_champion(store: Store, version: ModelVersion, validation: Validation) -> None:
+    """Move @champion to the version if its mAP is higher, on the same validation data."""
+    client, name = store.client, version.name
+    number = client.get_registered_model(name).aliases.get(CHAMPION)
+    score = f"version {version.version} has validation mAP {validation.mAP:.2f}"
+    if number is None:
+        wins, reason = True, f"{score}, and there was no champion"
+    elif str(number) == str(version.version):
+        wins, reason = False, score
+    elif version.tags.get(DATA_TAG) == validation.digest:  # so an alias moved by hand stays put
+        wins, reason = False, f"version {version.version} has been judged on this data before"
+    else:
+        rival = _score(store, client.get_model_version(name, number), validation)
+        wins, reason = validation.mAP > rival, f"{score}, against {rival:.2f} for version {number}"
+    if wins:
+        client.set_registered_model_alias(name, CHAMPION, version.version)
+    _record(store, version, validation.mAP, validation.digest)
+    outcome = f"moves to version {version.version}" if wins else f"stays at version {number}"
+    print(f"{name}@{CHAMPION} {outcome}: {reason}.")
+
+
+def _score(store: Store, version: ModelVersion, validation: Validation) -> float:
+    if version.tags.get(DATA_TAG) == validation.digest:
+        return float(version.tags[SCORE_TAG])
+    print(f"The validation data has changed, so {address_of(version)} is scored on it first.")
+    with tempfile.TemporaryDirectory() as scratch:
+        detector = HandDetector.load(store.pull(address_of(version), Path(scratch)))
+    score = validate(detector.model, validation.samples).metrics["mAP"]
+    _record(store, version, score, validation.digest)
+    return score
+
+
+def _record(store: Store, version: ModelVersion, score: float, digest: str) -> None:
+    for key, value in ((SCORE_TAG, repr(score)), (DATA_TAG, digest)):
+        if version.tags.get(key) != value:
+            store.client.set_model_version_tag(version.name, version.version, key, value)
+
+
+def _save_pyfunc(folder: Path, target: Path) -> None:
+    here = Path(__file__).parent
+    threshold = ParamSpec("threshold", "double", read_config(folder).threshold)
+    mlflow.pyfunc.save_model(
+        str(target),
+        python_model=str(here / "pyfunc.py"),
+        artifacts={"model": str(folder)},
+        code_paths=[str(here.parent)],
+        signature=ModelSignature(
+            Schema([ColSpec("binary", "image")]), params=ParamSchema([threshold])
+        ),
+        pip_requirements=[f"{n}=={installed_version(n).partition('+')[0]}" for n in REQUIREMENTS],
+    )

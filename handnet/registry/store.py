@@ -1,0 +1,93 @@
+"""The MLflow store: a project's SQLite file, or the server that the user names."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+import mlflow
+from filelock import FileLock
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
+
+from handnet.errors import HandnetError
+from handnet.models.hand_model import WEIGHTS_FILE
+from handnet.registry.relocation import follow_moved_artifacts
+
+DATABASE = "mlflow.db"
+ARTIFACTS = "mlruns"
+EXPERIMENT = "handnet"
+DIGEST_TAG = "model.digest"
+
+os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+logging.getLogger("mlflow.store").setLevel(logging.WARNING)
+
+
+@contextmanager
+def mlflow_errors(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except MlflowException as error:
+        raise HandnetError(f"MLflow could not {doing}: {error.message}") from error
+
+
+class Store:
+    def __init__(self, uri: str, artifacts: Path | None = None) -> None:
+        self.uri = uri
+        self.artifacts = artifacts  # None leaves the place to the server
+        with mlflow_errors("open its store"):
+            self.client = mlflow.MlflowClient(uri, registry_uri=uri)
+
+    @classmethod
+    def open(cls, project: Path = Path(), create: bool = False) -> Self:
+        """The store at MLFLOW_TRACKING_URI if that is set, else the one in the project's folder."""
+        if mlflow.is_tracking_uri_set():
+            return cls(mlflow.get_tracking_uri())
+        project = project.resolve()
+        database, artifacts = project / DATABASE, project / ARTIFACTS / EXPERIMENT
+        uri = f"sqlite:///{database}"
+        if database.exists():
+            follow_moved_artifacts(database, EXPERIMENT, artifacts)
+        elif not create:
+            raise HandnetError(
+                f"there is no {DATABASE} in {project}: work in the project's folder, or set "
+                "MLFLOW_TRACKING_URI"
+            )
+        if not create:
+            return cls(uri, artifacts)
+        with FileLock(f"{database}.lock"):  # processes that create the tables at once crash
+            store = cls(uri, artifacts)
+            store.experiment_id()
+        return store
+
+    def experiment_id(self) -> str:
+        with mlflow_errors("open the experiment"):
+            experiment = self.client.get_experiment_by_name(EXPERIMENT)
+            if experiment is None:
+                location = self.artifacts.as_uri() if self.artifacts else None
+                return self.client.create_experiment(EXPERIMENT, location)
+            if experiment.lifecycle_stage != "active":  # a deleted one keeps its name
+                self.client.restore_experiment(experiment.experiment_id)
+            return experiment.experiment_id
+
+    def versions_with(self, digest: str) -> list[ModelVersion]:
+        """The registered versions of one model's weights, under any name."""
+        with mlflow_errors("search the registry"):
+            return list(self.client.search_model_versions(f"tags.`{DIGEST_TAG}` = '{digest}'"))
+
+    def pull(self, address: str, scratch: Path) -> Path:
+        """Download a `models:/` address, and return its model folder. None of its code is run."""
+        with mlflow_errors(f"fetch {address}"):
+            mlflow.artifacts.download_artifacts(
+                address, dst_path=str(scratch), tracking_uri=self.uri, registry_uri=self.uri
+            )
+        for weights in scratch.rglob(WEIGHTS_FILE):
+            return weights.parent
+        raise HandnetError(f"{address} is not a handnet model")
+
+
+def address_of(version: ModelVersion) -> str:
+    return f"models:/{version.name}/{version.version}"
