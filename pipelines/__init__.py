@@ -1,0 +1,24 @@
+"""A module for each DVC stage, and the glue between the library and Ray Train."""
+
+import os
+import sys
+
+RAY_ADDRESS = os.environ.get("RAY_ADDRESS") or "local"
+IS_EMBEDDED = RAY_ADDRESS == "local"
+
+# Ray reads these when it is imported.
+_ALWAYS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # else `uv run` rebuilds the environment per worker
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # each checkpoint waits for the next check
+}
+_LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
+_EMBEDDED = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this keeps Ray on loopback
+    "GLOO_SOCKET_IFNAME": _LOOPBACK,
+    "NCCL_SOCKET_IFNAME": _LOOPBACK,
+    "RAY_TRAIN_ENABLE_STATE_ACTOR_RECONCILIATION": "0",  # needs the API server
+}
+for _name, _value in (_ALWAYS | (_EMBEDDED if IS_EMBEDDED else {})).items():
+    os.environ.setdefault(_name, _value)

@@ -1,0 +1,21 @@
+"""Stage: score the model on the test split."""
+
+from handnet.data.converted import read_dataset
+from handnet.evaluation.report import Report
+from handnet.inference.detector import HandDetector
+from pipelines.stage import Stage, run_stage
+
+
+def evaluate(stage: Stage) -> None:
+    stage.watch(stage.paths.model)
+    stage.watch(stage.paths.dataset)
+    device = "cpu" if stage.settings.compute.device == "cpu" else None
+    detector = HandDetector.load(stage.paths.model, device)
+    report = Report.of_detector(read_dataset(stage.paths.dataset, ("test",)), "test", detector)
+    stage.confirm_unchanged()
+    report.write(stage.paths.reports)
+    print(report.summary())
+
+
+if __name__ == "__main__":
+    run_stage("evaluate", evaluate)

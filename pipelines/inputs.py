@@ -1,0 +1,67 @@
+"""The first stage of every run: refuse bad settings, and note what DVC cannot see for itself.
+
+DVC cannot depend on a source that may be a URL, on a `models:/` address, or on just the modules
+that a stage imports. It can depend on the digests that this stage writes.
+"""
+
+from pathlib import Path
+
+from handnet.config import PHASES, PhaseName, Settings, load_settings
+from handnet.data.locations import local_path
+from handnet.errors import HandnetError, exit_on_error
+from handnet.files import write_json
+from handnet.models.backbone import check_backbone_name
+from pipelines.fingerprints import PHASE_KEYS, fingerprint
+from pipelines.layout import PARAMS, WORK, Layout, in_project, project_root, start_marker
+
+
+def main() -> None:
+    settings = load_settings(PARAMS)
+    start = settings.finetune.start
+    Path("data").mkdir(exist_ok=True)  # git cannot hold it empty
+    check_backbone_name(settings.model.backbone)
+    for phase in PHASES:
+        _check_sources(settings, phase, must_exist=phase == "finetune" or start == "pretrain")
+    if start != "pretrain":
+        _note_start(start)
+    for phase in PHASES:
+        for stage in PHASE_KEYS:
+            write_json(Layout(phase).fingerprint(stage), fingerprint(stage, phase, settings))
+
+
+def _check_sources(settings: Settings, phase: PhaseName, must_exist: bool) -> None:
+    for source in settings.phase(phase).sources:
+        try:
+            path = local_path(in_project(source))
+            if path and must_exist and not path.exists():
+                raise HandnetError(f"there is no file or folder {path}")
+            if path:
+                _refuse_overlap(path, project_root() / WORK)
+        except HandnetError as error:
+            raise HandnetError(f"{phase}.source: {error}") from None
+
+
+def _note_start(start: str) -> None:
+    from pipelines.starting import marker_content, starting_model  # MLflow is slow to import
+
+    marker = start_marker(start)
+    try:
+        if not marker.is_relative_to(WORK):
+            raise HandnetError(f"{start} climbs too many folders; give its absolute path")
+        with starting_model(start) as folder:
+            if folder:
+                _refuse_overlap(folder, project_root() / Layout("finetune").model)
+            write_json(marker, marker_content(folder))
+    except HandnetError as error:
+        raise HandnetError(f"finetune.start: {error}") from None
+
+
+def _refuse_overlap(path: Path, rewritten: Path) -> None:
+    path, rewritten = path.resolve(), rewritten.resolve()
+    if path.is_relative_to(rewritten) or rewritten.is_relative_to(path):
+        raise HandnetError(f"{path} overlaps {rewritten}, which DVC deletes; use a copy elsewhere")
+
+
+if __name__ == "__main__":
+    with exit_on_error():
+        main()

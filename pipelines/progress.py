@@ -1,0 +1,45 @@
+"""The one progress bar of a training run."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+from handnet.training.history import Record
+
+SHOWN_LOSSES = {"total": "loss", "reconstruction": "recon", "discriminator": "D"}
+PACE_SECONDS = 900  # long enough for the estimate to take in validation
+
+
+@contextmanager
+def training_progress(epochs: int, steps_per_epoch: int) -> Iterator[Callable[[Record], None]]:
+    """Yields the function that shows a record. A log file gets the line per epoch, and no bar."""
+    columns = (
+        "{task.description}",
+        BarColumn(bar_width=None),
+        MofNCompleteColumn(),
+        "{task.fields[losses]}",
+        TimeRemainingColumn(),
+    )
+    with Progress(
+        *columns, refresh_per_second=1, speed_estimate_period=PACE_SECONDS, transient=True
+    ) as progress:
+        task = progress.add_task("starting", total=epochs * steps_per_epoch, losses="")
+
+        def show(record: Record) -> None:
+            epoch, metrics = f"epoch {record.epoch}/{epochs}", record.metrics
+            if record.is_validation:
+                progress.console.out(
+                    f"{epoch}: {progress.tasks[0].fields['losses']}, "
+                    f"val mAP {metrics['val/mAP']:.1f}, AP50 {metrics['val/AP50']:.1f}",
+                    highlight=False,
+                )
+                return
+            losses = ", ".join(
+                f"{label} {metrics[f'loss/{name}']:.3f}"
+                for name, label in SHOWN_LOSSES.items()
+                if f"loss/{name}" in metrics
+            )
+            progress.update(task, completed=record.step, description=epoch, losses=losses)
+
+        yield show
