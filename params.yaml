@@ -31,14 +31,14 @@ pretrain:
   split:
     holdout: 0.1                   # share of training held out where a validation part is needed
     train_on_val: false            # train on the validation part too, and hold out anew
-  epochs: 3                        # each ends with a validation and a checkpoint
-  crops_per_epoch: 1600            # null: one for each training image
+  epochs: 4                        # each ends with a validation and a checkpoint
+  crops_per_epoch: 2000            # null: one for each training image
   batch_size: 8                    # crops per step, over all workers
   accumulation: 1                  # forward passes per step; more need less memory
   patience: null                   # stop after this many epochs without a better validation mAP
   optimizer:
     kind: adamw                    # adamw or sgd
-    learning_rate: 0.002           # at its peak
+    learning_rate: 0.001           # at its peak
     backbone_factor: 1.0           # the backbone's share of the rate; 0 freezes it
     momentum: 0.9                  # SGD's momentum, AdamW's first beta
     weight_decay: 0.05             # not on biases or norms
@@ -51,15 +51,15 @@ pretrain:
     step_epochs: 3                 # step only: epochs between decays
     decay: 0.1                     # step only: factor of each decay
   loss:
-    box: 0.5                       # γ1, the box head's regression
+    box: 0.15                      # γ1, the box head's regression
     classification: 1.0            # γ2, the box head's score
-    reconstruction: 5.0            # λ; 0 removes the decoder, the KL term and the GAN
+    reconstruction: 2.0            # λ; 0 removes the decoder, the KL term and the GAN
     adversarial: 0.002             # 0 removes the discriminator
     kl: 0.0001                     # pulls the latent code towards N(0, 1)
     smooth_l1_beta: 0.11           # where the box losses turn from square to linear
   augment:
-    crop_size: 96                  # side of a training crop; a multiple of 32
-    hand_crops: 0.9                # share of crops that are cut around a hand
+    crop_size: 128                 # side of a training crop; a multiple of 32
+    hand_crops: 0.7                # share of crops that are cut around a hand
     scale: [0.85, 1.15]            # range of zoom, relative to detection.image_size
     rotation: 15.0                 # largest turn, in degrees
     flip: 0.5                      # share of crops that are mirrored
@@ -67,7 +67,7 @@ pretrain:
   sampling:
     anchors: 64                    # per crop, for the proposal loss; at most half are positive
     anchor_iou: [0.3, 0.7]         # negative below the first, positive from the second
-    proposals: 32                  # per crop, to choose regions from
+    proposals: 64                  # per crop, to choose regions from
     regions: 16                    # per crop, for the box head
     region_iou: [0.5, 0.5]         # negative below the first, positive from the second
     positive_share: 0.25           # of the regions, at most
@@ -77,7 +77,7 @@ pretrain:
     candidates: 200                # best anchors per image, before suppression
     proposal_nms: 0.7              # IoU above which the weaker proposal goes
     proposals: 50                  # per image, for the box head
-    nms: 0.45                      # IoU above which the weaker detection goes
+    nms: 0.4                       # IoU above which the weaker detection goes
     max_hands: 100                 # per image
 
 finetune:
@@ -104,19 +104,19 @@ finetune:
     discriminator_rate: 0.0002     # of the discriminator's own Adam
   schedule:
     kind: cosine                   # cosine or step
-    warmup_steps: 10               # the rate rises linearly over these
+    warmup_steps: 30               # the rate rises linearly over these
     step_epochs: 3                 # step only: epochs between decays
     decay: 0.1                     # step only: factor of each decay
   loss:
-    box: 0.5                       # γ1, the box head's regression
+    box: 0.15                      # γ1, the box head's regression
     classification: 1.0            # γ2, the box head's score
-    reconstruction: 5.0            # λ; 0 removes the decoder, the KL term and the GAN
+    reconstruction: 2.0            # λ; 0 removes the decoder, the KL term and the GAN
     adversarial: 0.002             # 0 removes the discriminator
     kl: 0.0001                     # pulls the latent code towards N(0, 1)
     smooth_l1_beta: 0.11           # where the box losses turn from square to linear
   augment:
-    crop_size: 96                  # side of a training crop; a multiple of 32
-    hand_crops: 0.9                # share of crops that are cut around a hand
+    crop_size: 128                 # side of a training crop; a multiple of 32
+    hand_crops: 0.7                # share of crops that are cut around a hand
     scale: [0.85, 1.15]            # range of zoom, relative to detection.image_size
     rotation: 15.0                 # largest turn, in degrees
     flip: 0.5                      # share of crops that are mirrored
@@ -124,7 +124,7 @@ finetune:
   sampling:
     anchors: 64                    # per crop, for the proposal loss; at most half are positive
     anchor_iou: [0.3, 0.7]         # negative below the first, positive from the second
-    proposals: 32                  # per crop, to choose regions from
+    proposals: 64                  # per crop, to choose regions from
     regions: 16                    # per crop, for the box head
     region_iou: [0.5, 0.5]         # negative below the first, positive from the second
     positive_share: 0.25           # of the regions, at most
@@ -134,5 +134,5 @@ finetune:
     candidates: 200                # best anchors per image, before suppression
     proposal_nms: 0.7              # IoU above which the weaker proposal goes
     proposals: 50                  # per image, for the box head
-    nms: 0.45                      # IoU above which the weaker detection goes
+    nms: 0.4                       # IoU above which the weaker detection goes
     max_hands: 100                 # per image

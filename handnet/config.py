@@ -102,7 +102,7 @@ class SplitSettings(Section):
 class OptimizerSettings(Section):
     kind: Literal["adamw", "sgd"] = "adamw"
     learning_rate: Positive = 6e-4
-    backbone_factor: NonNegative = 1.0
+    backbone_factor: NonNegative = 0.4
     momentum: Decay = 0.9
     weight_decay: NonNegative = 0.05
     clip_norm: Positive | None = 10.0

@@ -1,6 +1,7 @@
 """A module for each DVC stage, and the glue between the library and Ray Train."""
 
 import os
+import secrets
 import sys
 
 RAY_ADDRESS = os.environ.get("RAY_ADDRESS") or "local"
@@ -16,6 +17,7 @@ _ALWAYS = {
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 _EMBEDDED = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this keeps Ray on loopback
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),  # else Ray writes one into the user's home
     "GLOO_SOCKET_IFNAME": _LOOPBACK,
     "NCCL_SOCKET_IFNAME": _LOOPBACK,
     "RAY_TRAIN_ENABLE_STATE_ACTOR_RECONCILIATION": "0",  # needs the API server

@@ -1,5 +1,6 @@
 """The one progress bar of a training run."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -22,7 +23,11 @@ def training_progress(epochs: int, steps_per_epoch: int) -> Iterator[Callable[[R
         TimeRemainingColumn(),
     )
     with Progress(
-        *columns, refresh_per_second=1, speed_estimate_period=PACE_SECONDS, transient=True
+        *columns,
+        refresh_per_second=1,
+        speed_estimate_period=PACE_SECONDS,
+        transient=True,
+        disable=not sys.stdout.isatty(),
     ) as progress:
         task = progress.add_task("starting", total=epochs * steps_per_epoch, losses="")
 

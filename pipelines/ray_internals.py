@@ -1,6 +1,6 @@
 """All use of Ray's private API, for which pyproject.toml pins Ray's version.
 
-It keeps an embedded Ray off the network. tests/pipeline/test_network.py holds it to that.
+It keeps an embedded Ray off the network. tests/pipeline/test_two_workers.py holds it to that.
 """
 
 import uuid

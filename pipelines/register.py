@@ -4,7 +4,8 @@ It runs every time and adds only what is missing, because DVC cannot see into th
 """
 
 from handnet.data.converted import read_dataset
-from handnet.files import write_json
+from handnet.evaluation.report import METRICS_FILE, PICTURES
+from handnet.files import read_json, write_json
 from handnet.registry.publishing import Validation, challenge_champion, register
 from handnet.registry.runs import Run
 from handnet.registry.store import Store, mlflow_errors
@@ -28,7 +29,7 @@ def publish(stage: Stage) -> None:
     store = Store.open(project_root(), create=True)
     with mlflow_errors(f"register {name}"):
         run = Run.find_or_copy(store, run_id, description, history)
-        run.log_test_report(paths.reports)
+        run.log_test_results(read_json(paths.reports / METRICS_FILE), paths.reports / PICTURES)
         challenge_champion(store, register(run, name, paths.model), validation)
     stage.confirm_unchanged()
     if stage.phase_name == "pretrain":

@@ -1,6 +1,7 @@
 """Registering a model, and deciding whether it becomes the champion."""
 
 import tempfile
+import warnings
 from dataclasses import dataclass
 from importlib.metadata import version as installed_version
 from pathlib import Path
@@ -54,7 +55,9 @@ def register(run: Run, name: str, folder: Path) -> ModelVersion:
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
+        # MLflow suggests two more ways to state the signature that it is given.
+        warnings.filterwarnings("ignore", ".*(Add type hints|An input example was not)")
         _save_pyfunc(folder, Path(scratch, "model"))
         client.log_artifacts(run.id, str(Path(scratch, "model")), "model")
     source = f"{client.get_run(run.id).info.artifact_uri}/model"

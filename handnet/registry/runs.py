@@ -10,8 +10,7 @@ from typing import Self
 from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
 
-from handnet.evaluation.report import METRICS_FILE, PICTURES
-from handnet.files import digest_path, read_json
+from handnet.files import digest_json, digest_path
 from handnet.registry.store import Store, mlflow_errors
 from handnet.training.history import Record
 
@@ -70,14 +69,12 @@ class Run:
     def log(self, records: list[Record]) -> None:
         self._log_metrics([(*pair, r.step) for r in records for pair in r.metrics.items()])
 
-    def log_test_report(self, report: Path) -> None:
+    def log_test_results(self, metrics: dict[str, float], pictures: Path) -> None:
         """Add the figures and pictures, unless the run has these very ones."""
-        client = self.store.client
-        digest = digest_path(report / METRICS_FILE) + digest_path(report / PICTURES)
+        client, digest = self.store.client, digest_json([metrics, digest_path(pictures)])
         if client.get_run(self.id).data.tags.get(REPORT_TAG) != digest:
-            metrics = read_json(report / METRICS_FILE)
             self._log_metrics([(f"test/{name}", value, 0) for name, value in metrics.items()])
-            client.log_artifacts(self.id, str(report / PICTURES), PICTURES)
+            client.log_artifacts(self.id, str(pictures), pictures.name)
             client.set_tag(self.id, REPORT_TAG, digest)
 
     def _log_metrics(self, points: list[tuple[str, float, int]]) -> None:
