@@ -1,0 +1,148 @@
+import math
+
+import pytest
+import torch
+from PIL import Image
+from support import random_batch, same_weights, tiny_model, tiny_settings, weights_of
+from torch import nn
+
+from handnet import HandDetector
+from handnet.config import ModelSettings
+from handnet.errors import HandnetError
+from handnet.models.anchors import Anchors
+from handnet.models.decoder import cut_patches
+from handnet.models.discriminator import adversarial_loss
+from handnet.models.hand_model import HandModel, ModelConfig
+from handnet.presets import preset_settings
+from handnet.training.start import freeze_idle_weights, initial_model
+from handnet.training.step import Step
+
+
+def has_gradient(module):
+    return any(w.grad is not None and w.grad.abs().sum() > 0 for w in module.parameters())
+
+
+@pytest.mark.parametrize("name", ["reconstruction", "kl", "adversarial"])
+def test_the_generative_losses_reach_the_backbone(name):
+    model, recipe = tiny_model()
+    terms, (_, fake) = model.detector(random_batch([2, 1]), recipe)
+    terms["adversarial"] = adversarial_loss(model.discriminator, fake)
+    terms[name].total.backward()
+    assert has_gradient(model.detector.backbone.body.conv1)
+    assert not has_gradient(model.detector.box_head) and not has_gradient(model.discriminator)
+
+
+def test_detection_runs_neither_decoder_nor_discriminator():
+    model, _ = tiny_model()
+    ran = set()
+    for name, module in model.named_modules():
+        module.register_forward_hook(lambda *_, name=name: ran.add(name))
+    HandDetector(model)(Image.new("RGB", (80, 60)))
+    assert "detector.box_head" in ran
+    assert not [name for name in ran if "decoder" in name or "discriminator" in name]
+
+
+def test_the_decoder_reads_the_box_heads_features_and_aims_at_the_true_box():
+    model, recipe = tiny_model("pretrain.sampling.region_iou=[0.2, 0.2]")
+    inputs, batch = {}, random_batch([1])
+    for part in (model.detector.box_head, model.detector.decoder):
+        part.register_forward_pre_hook(lambda module, given: inputs.update({module: given[0]}))
+    terms, (real, fake) = model.detector(batch, recipe)
+    read, decoded = inputs.values()
+    assert len(read) > len(decoded) > 1 and torch.equal(read[: len(decoded)], decoded)
+    true_patch = cut_patches(batch.images / 255, nn.functional.pad(batch.boxes[0], (1, 0)))
+    torch.testing.assert_close(real, true_patch.expand(len(decoded), 3, 32, 32))
+    mean = terms["reconstruction"].total / terms["reconstruction"].items
+    torch.testing.assert_close(mean, nn.functional.mse_loss(fake, real))
+
+
+def test_the_code_has_the_papers_deviation():
+    decoder = tiny_model()[0].detector.decoder
+    nn.init.constant_(decoder.sigma.bias, math.log(3))
+    pooled, noise, codes = torch.randn(2, 8, 7, 7), torch.randn(2, 4, 7, 7), []
+    decoder.layers.register_forward_pre_hook(lambda _, given: codes.append(given[0]))
+    _, divergence = decoder(pooled, noise)
+    torch.testing.assert_close(codes[0], decoder.mu(pooled) + 1.5 * noise)
+    normal = torch.distributions.Normal
+    expected = torch.distributions.kl_divergence(normal(decoder.mu(pooled), 1.5), normal(0, 1))
+    torch.testing.assert_close(divergence, expected.mean(dim=(1, 2, 3)))
+
+
+def test_anchors_are_centred_on_their_cells():
+    settings = ModelSettings(anchor_scales=1, anchor_ratios=(1, 4))
+    anchors = Anchors(settings, (8, 16), (10, 40))(
+        [torch.zeros(1, 1, 2, 4), torch.zeros(1, 1, 1, 2)]
+    )
+    assert anchors[2:4].tolist() == [[7, -1, 17, 9], [9.5, -6, 14.5, 14]]
+    assert anchors[-2].tolist() == [4, -12, 44, 28]
+
+
+@pytest.mark.parametrize(
+    ("override", "absent"),
+    [
+        ("seed=0", set()),
+        ("pretrain.loss.adversarial=0", {"adversarial", "discriminator"}),
+        (
+            "pretrain.loss.reconstruction=0",
+            {"adversarial", "discriminator", "reconstruction", "kl"},
+        ),
+        ("model.pyramid=false", set()),
+        ("model.region_size=14", set()),
+    ],
+)
+@pytest.mark.parametrize("hands", [[2, 0], [0, 0]])
+def test_the_papers_rows_come_from_one_model(override, absent, hands):
+    model, recipe = tiny_model(override)
+    losses = Step(model, recipe)([random_batch(hands)])
+    everything = {*model.detector.loss_weights(recipe.loss), "discriminator", "total"}
+    assert losses.keys() == everything - absent
+    assert all(math.isfinite(value) for value in losses.values())
+
+
+@pytest.mark.parametrize(
+    "backbone",
+    ["mobilenetv3_small_050", "test_convnext", "test_vit", "swin_tiny_patch4_window7_224"],
+)
+def test_other_families_of_backbone_train_and_detect_at_any_size(backbone):
+    model, recipe = tiny_model(f"model.backbone={backbone}")
+    freeze_idle_weights(model, recipe)
+    Step(model, recipe)([random_batch([1])])
+    assert all(w.grad is not None for w in model.parameters() if w.requires_grad)
+    assert len(HandDetector(model)(Image.new("RGB", (130, 70)), threshold=0)) > 0
+
+
+def test_pretrained_batch_norm_keeps_its_statistics():
+    settings = tiny_settings("model.pretrained=true")
+    parts = {"detection": settings.pretrain.detection, "decoder": True, "discriminator": True}
+    model = HandModel(ModelConfig(model=settings.model, **parts)).train()
+    before = {name: buffer.clone() for name, buffer in model.named_buffers()}
+    Step(model, settings.pretrain)([random_batch([1, 1])])
+    assert any("running_mean" in name for name in before)
+    assert same_weights(before, dict(model.named_buffers()))
+
+
+def test_weights_that_cannot_be_had_stop_the_run(monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(HandnetError, match="cannot get the pretrained weights"):
+        tiny_model("model.backbone=test_resnet.r160_in1k", "model.pretrained=true")
+
+
+def test_a_starting_models_structure_wins_and_missing_parts_start_fresh(tmp_path):
+    previous, _ = tiny_model("pretrain.loss.reconstruction=0", "seed=5")
+    previous.save(tmp_path)
+    settings = tiny_settings("model.channels=24", "finetune.detection.image_size=128")
+    model = initial_model(settings.model, settings.finetune, 0, tmp_path)
+    assert (model.config.model.channels, model.config.detection.image_size) == (8, 128)
+    assert model.detector.decoder is not None and model.discriminator is not None
+    kept = weights_of(previous)
+    assert same_weights(kept, {name: model.state_dict()[name] for name in kept})
+
+
+@pytest.mark.slow
+def test_the_paper_preset_takes_steps_on_resnet_101():
+    settings = preset_settings("paper", ["model.pretrained=false"])
+    model = initial_model(settings.model, settings.pretrain, seed=0)
+    assert len(model.detector.backbone.body.layer3) == 23
+    step, batch = Step(model, settings.pretrain), random_batch([2])
+    first, *_, last = (step([batch])["total"] for _ in range(4))
+    assert last < first

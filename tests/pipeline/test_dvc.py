@@ -1,0 +1,204 @@
+"""The pipeline as users run it, on real DVC, Ray and MLflow, with a tiny model."""
+
+import os
+import shutil
+import signal
+
+import pytest
+from project import Project
+from scipy.io import loadmat, savemat
+from support import TINY
+
+from handnet.files import digest_path
+
+pytestmark = pytest.mark.slow
+
+FIRST_VERSIONS = ["handnet-demo-egohands/1", "handnet-demo-oxford/1"]
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, oxford_folder, egohands_folder):
+    root = tmp_path_factory.mktemp("finished") / "project"
+    sources = ["pretrain.source=data/oxford.tar.gz", "finetune.source=data/my hands"]
+    project = Project.create(root, *TINY, *sources, "compute.device=cpu")
+    shutil.copytree(egohands_folder, root / "data/my hands")
+    shutil.make_archive(root / "data/oxford", "gztar", oxford_folder)
+    project.output = project.run("dvc", "repro")
+    project.commit()
+    return project
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    return Project(shutil.copytree(finished.root, tmp_path / "project"))
+
+
+def test_a_run_is_quiet_and_says_what_it_does(finished):
+    for phrase in (
+        "generated data",
+        "Training on 1 worker",
+        "Held out 2 of 12",
+        "moves to version 1",
+    ):
+        assert phrase in finished.output
+    for noise in ("Traceback", "Warning", "WARNING", "INFO", "pid="):
+        assert noise not in finished.output
+    assert not (finished.root.parent / "home/.ray").exists()
+
+
+def test_mlflow_shows_the_whole_run(finished):
+    assert finished.versions() == FIRST_VERSIONS
+    first, second = finished.runs()
+    assert (first.info.status, second.info.status) == ("FINISHED", "FINISHED")
+    assert second.data.params["finetune.loss.reconstruction"]
+    assert second.data.tags["start.model"] == "models:/handnet-demo-oxford/1"
+    assert second.data.tags["dataset.digest"] != first.data.tags["dataset.digest"]
+    assert first.data.tags["mlflow.source.git.commit"] in finished.run("git", "rev-parse", "HEAD~")
+    assert first.data.metrics["test/AP_official"] == finished.metrics("pretrain")["AP_official"]
+    shown = {
+        "loss/adversarial",
+        "loss/discriminator",
+        "learning_rate",
+        "images_per_second",
+        "val/mAP",
+    }
+    assert shown <= first.data.metrics.keys()
+    assert len(finished.client.list_artifacts(first.info.run_id, "pictures")) == 6
+
+
+def test_nothing_reruns_for_the_command_line_or_compute(project):
+    project.replace("handnet/cli.py", "import typer", "import typer  # edited")
+    project.replace("params.yaml", "workers: auto", "workers: 2")
+    assert project.repro() == set()
+    assert project.versions() == FIRST_VERSIONS and len(project.runs()) == 2
+
+
+def test_an_edited_label_reruns_its_own_phase_only(project):
+    labels = next(project.root.glob("data/my hands/*/CARDS_OFFICE_B_S/polygons.mat"))
+    polygons = loadmat(labels)["polygons"]
+    for frame in polygons[0]:
+        for polygon in frame:
+            polygon += 3
+    savemat(labels, {"polygons": polygons})
+    stages = {f"{stage}-finetune" for stage in ("download", "convert", "train", "evaluate")}
+    assert project.repro() == stages
+    assert "handnet-demo-egohands/2" in project.versions()
+    champion = project.client.get_model_version("handnet-demo-egohands", 1)
+    assert champion.tags["val.digest"] == project.runs()[-1].data.tags["dataset.val_digest"]
+
+
+def test_a_deleted_store_gets_everything_back_without_training(project, finished):
+    (project.root / "mlflow.db").unlink()
+    shutil.rmtree(project.root / "mlruns")
+    assert project.repro() == set()
+    assert project.versions() == FIRST_VERSIONS
+    assert [run.data.metrics for run in project.runs()] == [r.data.metrics for r in finished.runs()]
+
+
+def test_a_temporary_experiment_registers_in_the_project_and_applying_it_loses_no_data(project):
+    start = "finetune.start='models:/handnet-demo-oxford@champion'"
+    changes = ("-S", start, "-S", "finetune.epochs=1")
+    output = project.run("dvc", "exp", "run", "--temp", "--name", "short", *changes)
+    assert "train-finetune" in output and "-pretrain" not in output
+    project.run("handnet", "evaluate", "data/my hands", "models:/handnet-demo-egohands/2")
+
+    (project.root / "data/new.jpg").write_bytes(b"taken since")
+    before = digest_path(project.root / "data")
+    project.run("dvc", "exp", "apply", "short")
+    assert digest_path(project.root / "data") == before
+    assert "reports/finetune/validation.json" in project.run("dvc", "metrics", "diff")
+
+
+def test_no_image_reaches_git_or_the_remote(project, tmp_path):
+    project.run("dvc", "exp", "run", "-S", "finetune.name=renamed")
+    assert "renamed/1" in project.versions()
+    project.run("dvc", "add", "data")
+    project.run("dvc", "remote", "add", "--default", "shelf", str(tmp_path / "remote"))
+    project.run("dvc", "push", "--run-cache", "--all-commits")
+    pushed = {path.read_bytes() for path in (tmp_path / "remote").rglob("*") if path.is_file()}
+    assert (project.root / "outputs/pretrain/model/model.safetensors").read_bytes() in pushed
+    assert not [
+        c for c in pushed if c.startswith((b"\xff\xd8", b"\x89PNG", b"\x1f\x8b", b"MATLAB"))
+    ]
+    names = project.run("git", "log", "--all", "--name-only", "--format=").splitlines()
+    assert not [name for name in names if name.startswith(("data/", "work/")) or ".png" in name]
+
+
+def test_dag_and_plots(project):
+    edge = '"pipelines/dvc.yaml:register-pretrain" -> "train-finetune"'
+    assert edge in project.run("dvc", "dag", "--dot")
+    project.run("dvc", "plots", "show")
+    page = (project.root / "dvc_plots/index.html").read_text()
+    for phase in ("pretrain", "finetune"):
+        assert f"{phase}/precision_recall.json" in page and f"{phase}_pictures_misses.png" in page
+
+
+def until(process, phrase):
+    for line in process.stdout:
+        if phrase in line:
+            return
+    pytest.fail(f"the run ended without printing {phrase}")
+
+
+def test_interruptions_and_edits_record_nothing_and_lose_no_epoch(project):
+    project.run(
+        "handnet",
+        "preset",
+        "demo",
+        *TINY,
+        "finetune.source=data/my hands",
+        "finetune.start=backbone",
+        "finetune.epochs=8",
+        "compute.workers=2",
+    )
+    model = project.root / "outputs/finetune/model"
+
+    with project.start("dvc", "repro") as process:
+        until(process, "epoch 1/8")
+        os.killpg(process.pid, signal.SIGINT)
+        output = process.stdout.read()
+    assert process.returncode != 0 and not model.exists(), output
+
+    with project.start("dvc", "repro") as process:
+        until(process, "Training on 2 workers")
+        project.replace("params.yaml", "seed: 0", "seed: 1")
+        output = process.stdout.read()
+    assert "the settings of train-finetune changed during this run" in output
+    assert not model.exists() and project.versions() == FIRST_VERSIONS
+
+    project.replace("params.yaml", "seed: 1", "seed: 0")
+    assert project.repro() == {"train-finetune", "evaluate-finetune"}
+    killed, failed, done = project.runs()[2:]
+    assert [run.info.status for run in (killed, failed, done)] == ["KILLED", "FAILED", "FINISHED"]
+    # No two runs measure the same speed, so these steps were not trained again.
+    speeds = [
+        [
+            point.value
+            for point in project.client.get_metric_history(r.info.run_id, "images_per_second")
+        ]
+        for r in (killed, failed, done)
+    ]
+    assert speeds[0][0] == speeds[1][0] and speeds[1] == speeds[2] and len(speeds[2]) == 8
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("patience: null", "patience: null\n  epoch: 3", "pretrain.epoch: no such setting"),
+        ("data/my hands", "data/other", "finetune.source: there is no file or folder"),
+        ("data/my hands", "work/finetune/raw", "which DVC deletes"),
+        ("start: pretrain", "start: outputs/finetune/model", "which DVC deletes"),
+    ],
+)
+def test_a_bad_setting_stops_the_run_before_anything_is_deleted(project, old, new, message):
+    before = digest_path(project.root / "outputs")
+    project.replace("params.yaml", old, new)
+    assert message in project.run("dvc", "repro", fails=True)
+    assert digest_path(project.root / "outputs") == before
+
+
+def test_the_demo_learns_to_find_hands(tmp_path):
+    project = Project.create(tmp_path / "project")
+    project.repro()
+    assert project.metrics("pretrain")["AP50"] >= 80
+    assert project.metrics("finetune")["AP50"] >= 80

@@ -1,0 +1,86 @@
+"""Two real Ray Train workers against one plain process."""
+
+import threading
+from contextlib import suppress
+
+import psutil
+import pytest
+import torch
+import worker_tasks
+from support import REPOSITORY, tiny_model
+
+from handnet.training.loop import validate
+from handnet.training.step import DivergedError
+from pipelines.cluster import Placement, ray_session
+from pipelines.ray_training import run_on_workers
+
+pytestmark = pytest.mark.slow
+
+TWO = Placement(workers=2, use_gpu=False, threads=1, loaders=0)
+
+
+class Watcher(threading.Thread):
+    """Notes the sockets and command lines of this process and all below it."""
+
+    def __init__(self):
+        super().__init__()
+        self.done, self.hosts, self.commands = threading.Event(), set(), set()
+
+    def run(self):
+        while not self.done.wait(0.1):
+            for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+                with suppress(psutil.Error):
+                    self.commands.add(" ".join(process.cmdline()))
+                    for socket in process.net_connections():
+                        self.hosts |= {end.ip for end in (socket.laddr, socket.raddr) if end}
+
+
+@pytest.fixture(scope="module")
+def watcher():
+    watcher = Watcher()
+    watcher.start()
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("PYTHONPATH", f"{REPOSITORY}:{REPOSITORY / 'tests'}")
+            with ray_session():
+                yield watcher
+    finally:
+        watcher.done.set()
+
+
+@pytest.fixture(scope="module")
+def samples(dataset):
+    return worker_tasks.labelled_by_the_model(dataset.splits["val"])
+
+
+@pytest.fixture(scope="module")
+def results(watcher, tmp_path_factory, samples):
+    folder = tmp_path_factory.mktemp("workers")
+    config = {"folder": folder, "samples": samples}
+    run_on_workers(worker_tasks.compute_everything, config, TWO, folder / "run")
+    return [torch.load(folder / f"{rank}.pt") for rank in range(2)]
+
+
+@pytest.mark.parametrize("case", worker_tasks.CASES)
+def test_losses_and_gradients_equal_one_workers(results, case):
+    expected = worker_tasks.two_steps(worker_tasks.CASES[case])
+    for result in results:
+        torch.testing.assert_close(result[case], expected, rtol=1e-9, atol=1e-12)
+
+
+def test_validation_counts_each_of_an_odd_number_of_images_once(results, samples):
+    expected = validate(tiny_model()[0], samples)
+    assert len(samples) % 2 and 0 < expected.metrics["AP50"] < 100
+    for result in results:
+        assert result["validation"]["metrics"] == pytest.approx(expected.metrics)
+
+
+def test_a_loss_that_is_not_finite_on_one_worker_stops_both_and_names_its_images(watcher, tmp_path):
+    with pytest.raises(DivergedError, match=r"`rpn_objectness` is not finite on 2\.jpg, 3\.jpg\."):
+        run_on_workers(worker_tasks.diverge_on_the_second_worker, {}, TWO, tmp_path / "run")
+
+
+def test_ray_stays_on_loopback_and_starts_no_api_server(results, watcher):
+    assert {host.removeprefix("::ffff:") for host in watcher.hosts} - {"::1"} == {"127.0.0.1"}
+    assert any("gcs_server" in command for command in watcher.commands)
+    assert not any("dashboard/dashboard.py" in command for command in watcher.commands)

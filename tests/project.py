@@ -1,0 +1,90 @@
+"""A user's copy of the repository, driven through its real commands."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from support import REPOSITORY
+
+from handnet.registry.store import Store
+
+FILES = ("dvc.yaml", "data.dvc", "params.yaml", ".gitignore", ".dvcignore")
+FILES += (".dvc/config", ".dvc/.gitignore")
+
+
+class Project:
+    def __init__(self, root):
+        self.root = root
+        self.environment = os.environ | {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "HOME": str(root.parent / "home"),
+            "DVC_SITE_CACHE_DIR": str(root.parent / "dvc-site"),
+        }
+        (root.parent / "home").mkdir(exist_ok=True)
+
+    @classmethod
+    def create(cls, root, *overrides):
+        for package in ("handnet", "pipelines"):
+            ignore = shutil.ignore_patterns("__pycache__", "dvc.lock")
+            shutil.copytree(REPOSITORY / package, root / package, ignore=ignore)
+        (root / ".dvc").mkdir()
+        for name in FILES:
+            shutil.copyfile(REPOSITORY / name, root / name)
+        project = cls(root)
+        project.run("handnet", "preset", "demo", *overrides)
+        project.run("git", "init")
+        project.run("git", "config", "user.name", "test")
+        project.run("git", "config", "user.email", "test@example.com")
+        project.commit()
+        return project
+
+    def start(self, *command):
+        return subprocess.Popen(
+            command,
+            cwd=self.root,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    def run(self, *command, fails=False):
+        process = self.start(*command)
+        output, _ = process.communicate(timeout=1200)
+        assert bool(process.returncode) == fails, output
+        return output
+
+    def repro(self):
+        """The names of the stages that ran, apart from those that always do."""
+        output = self.run("dvc", "repro")
+        stages = set(re.findall(r"Running stage '(?:\S+:)?(\S+)'", output))
+        return stages - {"inputs", "register-pretrain", "register-finetune"}
+
+    def commit(self):
+        self.run("git", "add", "--all")
+        self.run("git", "commit", "--message", "Save")
+
+    def replace(self, name, old, new):
+        text = (self.root / name).read_text("utf-8")
+        assert old in text
+        (self.root / name).write_text(text.replace(old, new, 1), "utf-8")
+
+    def metrics(self, phase):
+        return json.loads((self.root / "reports" / phase / "metrics.json").read_text())
+
+    @property
+    def client(self):
+        return Store.open(self.root).client
+
+    def versions(self):
+        return sorted(f"{v.name}/{v.version}" for v in self.client.search_model_versions())
+
+    def runs(self):
+        """Oldest first."""
+        experiment = self.client.get_experiment_by_name("handnet").experiment_id
+        return self.client.search_runs([experiment], order_by=["start_time"])

@@ -1,0 +1,122 @@
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support import tiny_model
+
+from handnet import HandDetector
+from handnet.errors import HandnetError
+from handnet.registry.publishing import Validation, challenge_champion, register
+from handnet.registry.runs import Run, RunDescription
+from handnet.registry.store import Store
+from handnet.training.history import Record
+from handnet.training.loop import validate
+
+DESCRIPTION = RunDescription("a run", {"seed": "0"}, {"phase": "pretrain"})
+
+
+@pytest.fixture(scope="module")
+def empty_project(tmp_path_factory):
+    """Creating the tables is slow, so tests copy them."""
+    folder = tmp_path_factory.mktemp("empty")
+    Store.open(folder, create=True)
+    (folder / "mlruns/handnet").mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@pytest.fixture
+def store(empty_project, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(empty_project, tmp_path / "my projéct"))
+    return Store.open(create=True)
+
+
+@pytest.fixture
+def publish(store, tmp_path, dataset):
+    """Registers the model of a seed with a claimed score, and returns the champion's number."""
+
+    def publish(seed, score, data="first"):
+        tiny_model(f"seed={seed}")[0].save(tmp_path / f"model{seed}")
+        with Run.start(store, DESCRIPTION) as run:
+            version = register(run, "hands", tmp_path / f"model{seed}")
+        challenge_champion(store, version, Validation(score, data, dataset.splits["val"]))
+        return int(store.client.get_model_version_by_alias("hands", "champion").version)
+
+    return publish
+
+
+def test_the_champion_moves_only_to_a_better_model(publish, capsys):
+    assert [publish(seed, score) for seed, score in enumerate([30, 20, 30, 31])] == [1, 1, 1, 4]
+    assert (
+        "stays at version 1: version 2 has validation mAP 20.00, against 30.00"
+        in capsys.readouterr().out
+    )
+
+
+def test_on_new_validation_data_the_champion_is_scored_again(publish, store, dataset):
+    publish(0, 90)
+    assert publish(1, 50, data="second") == 2
+    expected = validate(tiny_model()[0], dataset.splits["val"]).metrics["mAP"]
+    assert float(store.client.get_model_version("hands", 1).tags["val.mAP"]) == expected
+
+
+def test_the_same_weights_make_one_version_and_leave_a_chosen_champion_alone(publish, store):
+    assert [publish(0, 10), publish(1, 20)] == [1, 2]
+    store.client.set_registered_model_alias("hands", "champion", 1)
+    assert publish(1, 20) == 1
+    assert len(store.client.search_model_versions()) == 2
+
+
+def test_a_moved_project_keeps_its_models(publish, tmp_path, dataset, monkeypatch):
+    publish(0, 10)
+    monkeypatch.chdir((tmp_path / "my projéct").rename(tmp_path / "moved"))
+    image = dataset.splits["test"][0].path
+    pulled, saved = (HandDetector.load(m) for m in ("models:/hands@champion", tmp_path / "model0"))
+    np.testing.assert_array_equal(pulled(image, 0).boxes, saved(image, 0).boxes)
+    with pytest.raises(HandnetError, match="models:/feet@champion"):
+        HandDetector.load("models:/feet@champion")
+
+
+def test_loading_creates_no_store(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(HandnetError, match="MLFLOW_TRACKING_URI"):
+        HandDetector.load("models:/hands@champion")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_store_that_lacks_a_run_gets_one_copy(store):
+    history = [Record(10, 1, {"loss/total": 2.0}), Record(20, 1, {"loss/total": 1.0})]
+    first, second = (Run.find_or_copy(store, "f" * 32, DESCRIPTION, history) for _ in range(2))
+    assert first.id == second.id
+    points = store.client.get_metric_history(first.id, "loss/total")
+    assert [(point.step, point.value) for point in points] == [(10, 2.0), (20, 1.0)]
+
+
+@pytest.mark.parametrize(
+    ("error", "status"), [(ValueError, "FAILED"), (KeyboardInterrupt, "KILLED")]
+)
+def test_a_run_says_how_it_ended(store, error, status):
+    with pytest.raises(error), Run.start(store, DESCRIPTION) as run:
+        raise error
+    assert store.client.get_run(run.id).info.status == status
+
+
+@pytest.mark.slow
+def test_the_pyfunc_runs_from_its_own_code_with_pickles_forbidden(
+    publish, store, dataset, tmp_path, monkeypatch
+):
+    publish(0, 10)
+    assert not [p for p in tmp_path.rglob("*") if p.suffix in (".pkl", ".pt", ".pth")]
+    monkeypatch.setenv("MLFLOW_ALLOW_PICKLE_DESERIALIZATION", "false")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", store.uri)
+    image = dataset.splits["test"][0].path
+    code = f"""
+import pathlib, mlflow, pandas
+model = mlflow.pyfunc.load_model("models:/hands@champion")
+rows = pandas.DataFrame({{"image": [pathlib.Path({str(image)!r}).read_bytes()]}})
+print(*(len(model.predict(rows, params)[0]["hands"]) for params in (None, {{"threshold": 0.0}})))
+"""
+    output = subprocess.check_output([sys.executable, "-c", code], text=True)
+    detector = HandDetector.load(tmp_path / "model0")
+    assert output.split() == [str(len(detector(image))), str(len(detector(image, 0)))]

@@ -1,0 +1,79 @@
+"""Settings, batches and samples that are small enough for quick tests."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from handnet.data.augmentation import Crop
+from handnet.data.batches import collate
+from handnet.presets import preset_settings
+from handnet.structures import Detections, Hand, Sample
+from handnet.training.start import initial_model
+
+REPOSITORY = Path(__file__).parent.parent
+TINY = [
+    "model.channels=8",
+    "model.head_width=16",
+    "model.latent_channels=4",
+    "model.decoder_width=4",
+    "model.discriminator_width=4",
+    *(
+        f"{phase}.{setting}"
+        for phase in ("pretrain", "finetune")
+        for setting in (
+            "epochs=2",
+            "crops_per_epoch=8",
+            "batch_size=4",
+            "schedule.warmup_steps=0",
+            "augment.crop_size=64",
+            "detection.image_size=96",
+            "detection.anchor_sizes=[12, 48]",
+        )
+    ),
+]
+
+
+def tiny_settings(*overrides):
+    return preset_settings("demo", [*TINY, *overrides])
+
+
+def tiny_model(*overrides):
+    """A model, and the recipe that it was built for."""
+    settings = tiny_settings(*overrides)
+    return initial_model(settings.model, settings.pretrain, settings.seed), settings.pretrain
+
+
+def random_batch(hand_counts, first_seed=0):
+    """Crops of noise. Each depends only on its own seed, which counts up from `first_seed`."""
+    crops, seeds = [], list(range(first_seed, first_seed + len(hand_counts)))
+    for count, seed in zip(hand_counts, seeds, strict=True):
+        random = np.random.default_rng(seed)
+        corners = random.uniform(0, 30, (count, 2))
+        boxes = np.hstack([corners, corners + random.uniform(12, 30, (count, 2))])
+        image = random.integers(0, 256, (64, 64, 3), dtype=np.uint8)
+        crops.append(Crop(image, boxes, np.zeros(count, dtype=bool)))
+    return collate(crops, [10 * seed for seed in seeds], [f"{seed}.jpg" for seed in seeds])
+
+
+def weights_of(module):
+    return {name: value.detach().clone() for name, value in module.state_dict().items()}
+
+
+def same_weights(first, second):
+    return first.keys() == second.keys() and all(torch.equal(first[k], second[k]) for k in first)
+
+
+def sample_with(*boxes, name="a.jpg", video=None):
+    """Each hand's corners are those of its box."""
+    hands = tuple(
+        Hand((x1, y1, x2, y2), corners=((x1, y1), (x2, y1), (x2, y2), (x1, y2)))
+        for x1, y1, x2, y2 in boxes
+    )
+    return Sample(Path(name), name, 500, 500, hands, video)
+
+
+def found(*rows):
+    """Detections from rows of x1, y1, x2, y2, score."""
+    table = np.array(rows, dtype=float).reshape(-1, 5)
+    return Detections(table[:, :4], table[:, 4])

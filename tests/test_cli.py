@@ -1,0 +1,68 @@
+import json
+import shutil
+import sys
+
+import pytest
+from support import REPOSITORY, tiny_model
+
+from handnet.cli import main
+from handnet.config import load_settings
+from handnet.structures import to_xywh
+
+
+@pytest.fixture
+def handnet(monkeypatch, tmp_path):
+    """Runs the command in an empty folder, and returns its exit status or its error."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["handnet", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code
+
+    return run
+
+
+def test_preset_changes_nothing_when_it_refuses(handnet, tmp_path):
+    params = shutil.copyfile(REPOSITORY / "params.yaml", tmp_path / "params.yaml")
+    assert handnet("preset", "cpu", "seed=7") == 0
+    assert "model.backbone" in handnet("preset", "demo", "model.backbone=resnet18.nonsense")
+    assert "there are cpu, demo, paper" in handnet("preset", "gpu2")
+    assert load_settings(params).seed == 7
+
+
+def test_true_boxes_score_100_on_an_archive_and_its_conversion(
+    handnet, tmp_path, oxford_folder, dataset
+):
+    archive = shutil.make_archive(tmp_path / "oxford", "gztar", oxford_folder)
+    detections = [
+        {"file_name": sample.name, "bbox": to_xywh(hand.box), "score": 0.9}
+        for sample in dataset.splits["test"]
+        for hand in sample.hands
+    ]
+    (tmp_path / "found.json").write_text(json.dumps(detections))
+    assert handnet("convert", archive, "converted") == 0
+    for source in (archive, "converted"):
+        assert handnet("evaluate", source, "found.json", "--json", "out/scores.json") == 0
+        assert json.loads((tmp_path / "out/scores.json").read_text())["mAP"] == 100
+    assert "overwrite" in handnet("evaluate", archive, "found.json", "--json", "./found.json")
+
+
+@pytest.mark.parametrize("reconstruction", [0, 1])
+def test_evaluate_draws_a_models_report(handnet, tmp_path, egohands_folder, reconstruction):
+    tiny_model(f"pretrain.loss.reconstruction={reconstruction}")[0].save(tmp_path / "model")
+    assert handnet("evaluate", egohands_folder, "model", "--split", "val", "--report", "r") == 0
+    assert {path.stem for path in (tmp_path / "r/pictures").iterdir()} == {
+        "detections",
+        "misses",
+        "false_alarms",
+        "reconstructions",
+        "precision_recall",
+        "proposals",
+    }
+    assert "AP_official" not in json.loads((tmp_path / "r/metrics.json").read_text())
+
+
+def test_a_missing_source_is_one_line(handnet):
+    assert handnet("convert", "nowhere", "out") == "error: there is no file or folder nowhere"

@@ -1,0 +1,98 @@
+import pytest
+import torch
+from support import random_batch, same_weights, tiny_model, tiny_settings, weights_of
+
+from handnet.training.optimizers import rate_factor
+from handnet.training.step import DivergedError, Step
+
+
+def gradient(module):
+    return torch.cat([w.grad.flatten() for w in module.parameters() if w.grad is not None])
+
+
+def test_the_discriminator_steps_first_and_each_step_changes_only_its_own_weights():
+    model, recipe = tiny_model()
+    step, moments = Step(model, recipe), []
+
+    def snapshot(*_):
+        moments.append((weights_of(model.discriminator), weights_of(model.detector)))
+
+    for optimizer in step.optimizers.values():
+        optimizer.register_step_post_hook(snapshot)
+    snapshot()
+    step([random_batch([2, 1])])
+    start, between, end = moments
+    assert not same_weights(start[0], between[0]) and same_weights(start[1], between[1])
+    assert same_weights(between[0], end[0]) and not same_weights(between[1], end[1])
+
+
+@pytest.mark.parametrize("name", ["box", "classification", "reconstruction", "adversarial", "kl"])
+def test_each_weight_scales_its_own_term(name):
+    def outcome(weight):
+        model, recipe = tiny_model(
+            f"pretrain.loss.{name}={weight}", "pretrain.optimizer.clip_norm=null"
+        )
+        return Step(model.double(), recipe)([random_batch([2, 1])]), gradient(model.detector)
+
+    (losses, one), (more, two), (_, three) = (outcome(weight) for weight in (1, 2, 3))
+    assert more["total"] - losses["total"] == pytest.approx(losses[name])
+    assert (two - one).norm() > 0
+    torch.testing.assert_close(three - two, two - one)
+
+
+def test_accumulated_passes_are_averaged():
+    def gradients(passes):
+        model, recipe = tiny_model(
+            f"pretrain.accumulation={len(passes)}",
+            "pretrain.loss.adversarial=0",
+            "pretrain.optimizer.clip_norm=null",
+        )
+        Step(model.double(), recipe)(passes)
+        return gradient(model)
+
+    first, second = random_batch([2, 1]), random_batch([0, 3], first_seed=2)
+    expected = (gradients([first]) + gradients([second])) / 2
+    torch.testing.assert_close(gradients([first, second]), expected)
+
+
+def test_gradients_are_clipped():
+    model, recipe = tiny_model("pretrain.optimizer.clip_norm=0.01")
+    Step(model, recipe)([random_batch([2])])
+    assert gradient(model.detector).norm().item() == pytest.approx(0.01, rel=1e-3)
+
+
+def test_bfloat16_agrees_with_float32():
+    full, half = (Step(*tiny_model(), mixed)([random_batch([2, 2])]) for mixed in (False, True))
+    assert full != half
+    for name in ("rpn_objectness", "rpn_box", "classification", "reconstruction", "discriminator"):
+        assert half[name] == pytest.approx(full[name], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("part", "loss"),
+    [
+        ("detector.backbone", "rpn_objectness"),
+        ("detector.decoder.layers", "reconstruction"),
+        ("discriminator", "discriminator"),
+    ],
+)
+def test_a_loss_that_is_not_finite_is_named_with_its_images(part, loss):
+    model, recipe = tiny_model()
+    next(model.get_submodule(part).parameters()).data.fill_(torch.nan)
+    before = weights_of(model.detector.box_head)
+    with pytest.raises(DivergedError, match=rf"`{loss}` is not finite on 0\.jpg, 1\.jpg"):
+        Step(model, recipe)([random_batch([1, 1])])
+    assert same_weights(before, weights_of(model.detector.box_head))
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        ("step", {0: 0.2, 3: 0.8, 4: 1, 29: 1, 30: 0.1, 60: 0.01, 99: 0.001}),
+        ("cosine", {0: 0.2, 25: 0.853553, 50: 0.5, 100: 0}),
+    ],
+)
+def test_schedules(kind, expected):
+    keys = ("epochs=10", "schedule.warmup_steps=4", f"schedule.kind={kind}")
+    recipe = tiny_settings(*(f"pretrain.{key}" for key in keys)).pretrain
+    assert {n: rate_factor(n, recipe, 10) for n in expected} == pytest.approx(expected, abs=1e-6)

@@ -1,0 +1,63 @@
+"""What the tests of two workers have them do. Ray's processes import it by name."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import ray.train
+import torch
+from support import random_batch, tiny_model
+
+from handnet import HandDetector
+from handnet.structures import Hand
+from handnet.training import distributed
+from handnet.training.loop import validate
+from handnet.training.start import freeze_idle_weights
+from handnet.training.step import Step
+
+# The hands in each crop of each pass. The first half of a pass goes to the first worker.
+CASES = {
+    "hands everywhere": [[2, 1, 3, 1]],
+    "a worker without hands": [[2, 1, 0, 0]],
+    "no hands at all": [[0, 0, 0, 0]],
+    "uneven shares": [[1, 2, 1]],
+    "accumulation": [[0, 0, 1, 2], [3, 1, 1, 0]],
+}
+
+
+def two_steps(passes):
+    """The losses and gradients of the second step, which also depend on the first update."""
+    model, recipe = tiny_model(
+        f"pretrain.accumulation={len(passes)}", "pretrain.optimizer.kind=sgd"
+    )
+    freeze_idle_weights(model.double(), recipe)
+    step, batches = Step(model, recipe), []
+    for number, hands in enumerate(passes):
+        own = torch.arange(len(hands)).tensor_split(distributed.world_size())[distributed.rank()]
+        batches.append(random_batch([hands[i] for i in own], first_seed=10 * number + int(own[0])))
+    step(batches)
+    return step(batches), {n: w.grad for n, w in model.named_parameters() if w.requires_grad}
+
+
+def labelled_by_the_model(samples):
+    """Model-labelled with some of its own boxes, so that an untrained model scores above 0."""
+    detector = HandDetector(tiny_model()[0])
+    return [
+        replace(
+            sample, hands=tuple(Hand(tuple(box)) for box in detector(sample.path, 0).boxes[n:4])
+        )
+        for n, sample in enumerate(samples)
+    ]
+
+
+def compute_everything(config):
+    results = {name: two_steps(passes) for name, passes in CASES.items()}
+    results["validation"] = validate(tiny_model()[0], config["samples"])._asdict()
+    torch.save(results, Path(config["folder"], f"{ray.train.get_context().get_world_rank()}.pt"))
+
+
+def diverge_on_the_second_worker(_):
+    model, recipe = tiny_model()
+    batch = random_batch([1, 1], first_seed=2 * distributed.rank())
+    if distributed.rank() == 1:
+        batch = batch._replace(images=batch.images * torch.nan)
+    Step(model, recipe)([batch])
