@@ -12,6 +12,7 @@ setup: .venv/.installed
 	touch $@
 
 run: setup
+	@test -e .git || .venv/bin/dvc config --local core.no_scm true
 	.venv/bin/dvc repro
 
 test: setup

@@ -21,6 +21,9 @@ _EMBEDDED = {
     "GLOO_SOCKET_IFNAME": _LOOPBACK,
     "NCCL_SOCKET_IFNAME": _LOOPBACK,
     "RAY_TRAIN_ENABLE_STATE_ACTOR_RECONCILIATION": "0",  # needs the API server
+    # For the workers: else glibc returns each step's tensors to the kernel, and faults them back.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
 }
 for _name, _value in (_ALWAYS | (_EMBEDDED if IS_EMBEDDED else {})).items():
     os.environ.setdefault(_name, _value)

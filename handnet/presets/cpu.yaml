@@ -2,7 +2,7 @@
 pretrain:
   source: https://www.robots.ox.ac.uk/~vgg/data/hands/downloads/hand_dataset.tar.gz
   epochs: 4
-  crops_per_epoch: 8800
+  crops_per_epoch: 8000
 finetune:
   source:
     - https://web.archive.org/web/20200713164330id_/http://vision.soic.indiana.edu/egohands_files/egohands_data.zip

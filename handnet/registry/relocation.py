@@ -21,7 +21,7 @@ def follow_moved_artifacts(database: Path, experiment: str, artifacts: Path) -> 
     with closing(sqlite3.connect(database)) as connection, connection:
         query = "SELECT artifact_location FROM experiments WHERE name = ?"
         found = connection.execute(query, [experiment]).fetchone()
-        if not found or found[0] == artifacts.as_uri():
+        if not found or found[0] == artifacts.as_uri() or not found[0].startswith("file:"):
             return
         for table, column in PATH_COLUMNS:
             connection.execute(

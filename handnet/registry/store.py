@@ -16,9 +16,10 @@ from handnet.errors import HandnetError
 from handnet.models.hand_model import WEIGHTS_FILE
 from handnet.registry.relocation import follow_moved_artifacts
 
+SQLITE = "sqlite:///"
 DATABASE = "mlflow.db"
-ARTIFACTS = "mlruns"
 EXPERIMENT = "handnet"
+ARTIFACTS = f"mlruns/{EXPERIMENT}"  # beside a SQLite file
 DIGEST_TAG = "model.digest"
 
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
@@ -44,17 +45,16 @@ class Store:
     @classmethod
     def open(cls, project: Path = Path(), create: bool = False) -> Self:
         """The store at MLFLOW_TRACKING_URI if that is set, else the one in the project's folder."""
-        if mlflow.is_tracking_uri_set():
-            return cls(mlflow.get_tracking_uri())
-        project = project.resolve()
-        database, artifacts = project / DATABASE, project / ARTIFACTS / EXPERIMENT
-        uri = f"sqlite:///{database}"
+        uri = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else SQLITE + DATABASE
+        if not uri.startswith(SQLITE) or "?" in uri:
+            return cls(uri)
+        database = (project / uri.removeprefix(SQLITE)).resolve()
+        uri, artifacts = f"{SQLITE}{database}", database.parent / ARTIFACTS
         if database.exists():
             follow_moved_artifacts(database, EXPERIMENT, artifacts)
         elif not create:
             raise HandnetError(
-                f"there is no {DATABASE} in {project}: work in the project's folder, or set "
-                "MLFLOW_TRACKING_URI"
+                f"there is no {database}: work in the project's folder, or set MLFLOW_TRACKING_URI"
             )
         if not create:
             return cls(uri, artifacts)

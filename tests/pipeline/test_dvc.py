@@ -11,7 +11,7 @@ from support import TINY
 
 from handnet.files import digest_path
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("git"), reason="needs git")]
 
 FIRST_VERSIONS = ["handnet-demo-egohands/1", "handnet-demo-oxford/1"]
 

@@ -1,10 +1,12 @@
+import os
 import shutil
+import signal
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from support import tiny_model
+from support import same_weights, tiny_model, weights_of
 
 from handnet import HandDetector
 from handnet.errors import HandnetError
@@ -120,3 +122,32 @@ print(*(len(model.predict(rows, params)[0]["hands"]) for params in (None, {{"thr
     output = subprocess.check_output([sys.executable, "-c", code], text=True)
     detector = HandDetector.load(tmp_path / "model0")
     assert output.split() == [str(len(detector(image))), str(len(detector(image, 0)))]
+
+
+def test_a_relative_sqlite_address_is_anchored_in_the_project(store, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db")
+    monkeypatch.chdir(tmp_path)
+    assert Store.open(tmp_path / "my projéct").uri == store.uri
+
+
+@pytest.mark.slow
+def test_a_server_takes_a_model_and_gives_it_back(tmp_path, free_port, monkeypatch, dataset):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    command = f"-m mlflow server --backend-store-uri sqlite:///s.db --workers 1 --port {free_port}"
+    with subprocess.Popen([sys.executable, *command.split()], start_new_session=True) as server:
+        try:
+            monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port}")
+            store = Store.open(create=True)  # its client retries until the server is up
+            model, _ = tiny_model()
+            model.save(tmp_path / "model")
+            for _ in range(2):
+                run = Run.find_or_copy(store, "f" * 32, DESCRIPTION, [])
+                version = register(run, "hands", tmp_path / "model")
+                challenge_champion(store, version, Validation(1, "data", []))
+            assert len(store.client.search_model_versions()) == 1
+            pulled = HandDetector.load("models:/hands@champion").model
+            assert same_weights(weights_of(pulled), weights_of(model))
+        finally:
+            os.killpg(server.pid, signal.SIGTERM)
+    assert not (tmp_path / "mlflow.db").exists()
