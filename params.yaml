@@ -23,6 +23,10 @@ compute:                           # changes speed, and reruns nothing
   workers: auto                    # auto: every GPU, else a few CPU processes
   loader_workers: auto             # processes that cut crops for each worker
   mixed_precision: true            # bfloat16, on GPUs that have it
+  max_gpus: null                   # what an autoscaling cluster can grow to; null: the GPUs there now
+  storage: null                    # s3:// or a path that all nodes share; null: work/storage
+  checkpoint_seconds: 120.0        # between checkpoints within an epoch
+  restarts: 3                      # of a run or trial whose worker dies
 
 pretrain:
   name: null                       # in the registry; null follows the data, as in handnet-oxford

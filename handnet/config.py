@@ -1,6 +1,7 @@
 """The types, limits and defaults of everything in `params.yaml`, which explains each setting."""
 
 import difflib
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -29,6 +30,12 @@ def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
     return pair
 
 
+def _without_credentials(address: str) -> str:
+    if re.match(r"s3://([^/]*[:@]|.*\?)", address):
+        raise ValueError("an s3:// address takes no credentials; they come from the AWS chain")
+    return address
+
+
 # Strict, so that `true` is not taken for 1.
 Whole = Annotated[int, Field(strict=True, ge=0)]
 Count = Annotated[int, Field(strict=True, ge=1)]
@@ -40,6 +47,7 @@ Overlap = Annotated[float, Field(strict=True, gt=0, le=1)]
 Range = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
 Thresholds = Annotated[tuple[Overlap, Overlap], AfterValidator(_ordered)]
 Text = Annotated[str, Field(min_length=1)]
+Address = Annotated[Text, AfterValidator(_without_credentials)]
 
 
 class Section(BaseModel):
@@ -92,6 +100,17 @@ class ComputeSettings(Section):
     workers: Count | Literal["auto"] = "auto"
     loader_workers: Whole | Literal["auto"] = "auto"
     mixed_precision: bool = True
+    max_gpus: Count | None = None
+    storage: Address | None = None
+    checkpoint_seconds: NonNegative = 120.0
+    restarts: Whole = 3
+
+    @field_validator("storage")
+    @classmethod
+    def _is_s3_or_a_path(cls, storage: str | None) -> str | None:
+        if storage and "://" in storage and not re.match("s3://[^/]", storage):
+            raise ValueError("it must be a path or s3://BUCKET/PREFIX")
+        return storage
 
 
 class SplitSettings(Section):
@@ -183,7 +202,7 @@ class Recipe(Section):
 
 class PhaseSettings(Recipe):
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] | None = None
-    source: Text | Annotated[tuple[Text, ...], Field(min_length=1)]
+    source: Address | Annotated[tuple[Address, ...], Field(min_length=1)]
     sha256: Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")] | None = None
     split: SplitSettings = SplitSettings()
 
@@ -221,6 +240,31 @@ class Settings(Section):
         return self
 
 
+def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings by their dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        flat |= flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
+    return flat
+
+
+def override(settings: Settings, changes: dict[str, Any], origin: str) -> Settings:
+    """A checked copy, with new values for some dotted keys."""
+    values = settings.model_dump(mode="json")
+    for key, value in changes.items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        values = _merge(values, value)
+    return parse_settings(values, origin)
+
+
+def _merge(base: Any, change: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(change, dict)):
+        return change
+    return base | {key: _merge(base.get(key), value) for key, value in change.items()}
+
+
 def load_settings(path: Path) -> Settings:
     return parse_settings(read_yaml(path), origin=str(path))
 
@@ -254,7 +298,8 @@ def _describe(problem: Any) -> str:
     if isinstance(cause, UnknownKeyError):
         keys.append(cause.key)
     message = str(cause or problem["msg"])
-    if not isinstance(problem["input"], dict):
+    may_hold_a_secret = "://" in str(problem["input"])
+    if not isinstance(problem["input"], dict) and not may_hold_a_secret:
         message += f" (got {problem['input']!r})"
     return f"{'.'.join(keys)}: {message}" if keys else message
 

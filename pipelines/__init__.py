@@ -5,14 +5,22 @@ import secrets
 import sys
 
 RAY_ADDRESS = os.environ.get("RAY_ADDRESS") or "local"
-IS_EMBEDDED = RAY_ADDRESS == "local"
+# The last variable marks a cluster's own processes, which need not have an address.
+IS_EMBEDDED = RAY_ADDRESS == "local" and "HANDNET_ON_CLUSTER" not in os.environ
 
-# Ray reads these when it is imported.
-_ALWAYS = {
+# For every process of a run. Ray reads some of them when it is imported.
+ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_AUTO_CONNECT": "0",  # else a late call would start a Ray with none of these guards
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # else `uv run` rebuilds the environment per worker
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
-    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # each checkpoint waits for the next check
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",  # a failed trial has no score
+    # Else glibc returns each step's tensors to the kernel, and faults them back in.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
 }
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 _EMBEDDED = {
@@ -21,9 +29,6 @@ _EMBEDDED = {
     "GLOO_SOCKET_IFNAME": _LOOPBACK,
     "NCCL_SOCKET_IFNAME": _LOOPBACK,
     "RAY_TRAIN_ENABLE_STATE_ACTOR_RECONCILIATION": "0",  # needs the API server
-    # For the workers: else glibc returns each step's tensors to the kernel, and faults them back.
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**30),
 }
-for _name, _value in (_ALWAYS | (_EMBEDDED if IS_EMBEDDED else {})).items():
+for _name, _value in (ENVIRONMENT | (_EMBEDDED if IS_EMBEDDED else {})).items():
     os.environ.setdefault(_name, _value)

@@ -10,7 +10,7 @@ from handnet.data.locations import local_path
 from handnet.files import digest_json, digest_path
 from pipelines.layout import in_project
 
-OWN_PACKAGES = ("handnet", "pipelines")
+OWN_PACKAGES = ("handnet", "pipelines", "tune")
 PHASE_KEYS = {
     "download": ("source", "sha256"),
     "convert": ("split",),

@@ -11,6 +11,7 @@ from handnet.data.locations import local_path
 from handnet.errors import HandnetError, exit_on_error
 from handnet.files import write_json
 from handnet.models.backbone import check_backbone_name
+from pipelines import IS_EMBEDDED
 from pipelines.fingerprints import PHASE_KEYS, fingerprint
 from pipelines.layout import PARAMS, WORK, Layout, in_project, project_root, start_marker
 
@@ -24,6 +25,8 @@ def main() -> None:
         _check_sources(settings, phase, must_exist=phase == "finetune" or start == "pretrain")
     if start != "pretrain":
         _note_start(start)
+    if not IS_EMBEDDED:
+        _check_cluster(settings)
     for phase in PHASES:
         for stage in PHASE_KEYS:
             write_json(Layout(phase).fingerprint(stage), fingerprint(stage, phase, settings))
@@ -54,6 +57,15 @@ def _note_start(start: str) -> None:
             write_json(marker, marker_content(folder))
     except HandnetError as error:
         raise HandnetError(f"finetune.start: {error}") from None
+
+
+def _check_cluster(settings: Settings) -> None:
+    """Now, and not after an hour of downloading."""
+    from pipelines.cluster import ray_session  # Ray is slow to import
+    from pipelines.placement import choose_placement
+
+    with ray_session(settings.compute) as nodes:
+        choose_placement(settings.compute, settings.finetune.crops_per_pass, nodes)
 
 
 def _refuse_overlap(path: Path, rewritten: Path) -> None:

@@ -4,67 +4,58 @@ import shutil
 import subprocess
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
+from handnet.config import ModelSettings, PhaseName, PhaseSettings, Settings, flatten
 from handnet.data.converted import digest_samples
 from handnet.data.locations import without_secrets
 from handnet.files import digest_json, read_json, write_json
-from handnet.models.hand_model import HandModel, model_digest
 from handnet.registry.runs import RunDescription
-from handnet.registry.store import Store, address_of
 from handnet.structures import Dataset
-from handnet.training.history import Record, read_history, write_history
-from pipelines.stage import Stage
+from handnet.training.history import HISTORY_FILE, Record, decode_history, encode_history
 
 VALIDATION_TAG = "dataset.val_digest"
-DATASET_TAG = "dataset.digest"
+FOLDER_TAG = "storage.folder"
 
 
-def describe_run(stage: Stage, dataset: Dataset, model: HandModel) -> RunDescription:
-    """Settings go under their keys in params.yaml. `model` is the structure really trained."""
-    phase = stage.phase.model_dump(mode="json")
-    phase["source"] = ", ".join(without_secrets(source) for source in stage.phase.sources)
-    values = stage.settings.model_dump(mode="json", include={"seed", "compute"})
-    values |= {"model": model.config.model.model_dump(mode="json"), stage.phase_name: phase}
+def settings_params(
+    settings: Settings, phase: PhaseName, structure: ModelSettings | None = None
+) -> dict[str, str]:
+    """Under their keys in params.yaml. A starting model's `structure` is the one really trained."""
+    values = flatten(settings.model_dump(mode="json", include={"seed", "compute", "model", phase}))
+    values[f"{phase}.source"] = ", ".join(map(without_secrets, settings.phase(phase).sources))
+    if structure:
+        values |= flatten(structure.model_dump(mode="json"), "model.")
+    return {key: str(value) for key, value in values.items()}
+
+
+def origin_tags(phase: PhaseName, dataset: Dataset) -> dict[str, str]:
+    """The data and the code."""
     digests = {split: digest_samples(samples) for split, samples in dataset.splits.items()}
-    tags = {
-        "phase": stage.phase_name,
+    return _git_tags() | {
+        "phase": phase,
         "dataset.name": dataset.name,
         "dataset.generated": str(dataset.generated).lower(),
-        DATASET_TAG: digest_json(digests),
+        "dataset.digest": digest_json(digests),
         VALIDATION_TAG: digests["val"],
     }
-    name = f"{stage.phase_name}-{'generated-' * dataset.generated}{dataset.name}"
-    return RunDescription(name, _flatten(values), tags | _git_tags())
 
 
-def start_tags(store: Store, start: str, folder: Path | None) -> dict[str, str]:
-    """Aliases move and folders are overwritten, so name the registered version, if any."""
-    if folder is None:
-        return {"start.model": start}
-    digest = model_digest(folder)
-    registered = ", ".join(address_of(version) for version in store.versions_with(digest))
-    return {"start.model": registered or start, "start.digest": digest}
+def run_name(phase: PhaseName, dataset: Dataset) -> str:
+    return f"{phase}-{'generated-' * dataset.generated}{dataset.name}"
 
 
-def write_run(
-    folder: Path, run_id: str, description: RunDescription, history: list[Record]
-) -> None:
-    write_json(folder / "run.json", {"id": run_id, "description": asdict(description)})
-    write_history(folder / "history.json", history)
+def registered_name(phase: PhaseSettings, dataset: Dataset) -> str:
+    return phase.name or f"handnet-{'demo-' * dataset.generated}{dataset.name}"
 
 
-def read_run(folder: Path) -> tuple[str, RunDescription, list[Record]]:
-    run = read_json(folder / "run.json")
-    return run["id"], RunDescription(**run["description"]), read_history(folder / "history.json")
+def write_run(folder: Path, description: RunDescription, history: list[Record]) -> None:
+    write_json(folder / "run.json", asdict(description))
+    (folder / HISTORY_FILE).write_bytes(encode_history(history))
 
 
-def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    flat: dict[str, str] = {}
-    for key, value in values.items():
-        name = prefix + key
-        flat |= _flatten(value, f"{name}.") if isinstance(value, dict) else {name: str(value)}
-    return flat
+def read_run(folder: Path) -> tuple[RunDescription, list[Record]]:
+    description = RunDescription(**read_json(folder / "run.json"))
+    return description, decode_history((folder / HISTORY_FILE).read_bytes())
 
 
 def _git_tags() -> dict[str, str]:

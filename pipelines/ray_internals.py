@@ -1,11 +1,12 @@
 """All use of Ray's private API, for which pyproject.toml pins Ray's version.
 
-It keeps an embedded Ray off the network. tests/pipeline/test_two_workers.py holds it to that.
+Most of it keeps an embedded Ray off the network. The tests in tests/pipeline and tests/search
+exercise each part on real Ray processes.
 """
 
+import os
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,24 +15,41 @@ from unittest.mock import patch
 import ray.train
 import torch.distributed
 from ray._private.node import Node
+from ray._private.runtime_env.constants import RAY_JOB_CONFIG_JSON_ENV_VAR
+from ray._private.state import state
+from ray.core.generated.gcs_pb2 import PlacementGroupTableData
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig
 from ray.train.v2._internal.execution.callback import ControllerCallback
 from ray.train.v2.api import data_parallel_trainer
+from ray.util.placement_group import PlacementGroup, remove_placement_group
 
 
-@contextmanager
-def without_api_server() -> Iterator[None]:
-    """The API server asks cloud metadata addresses who it runs on, even with the dashboard off.
+def is_submitted_job() -> bool:
+    """Whether `ray job submit` started this process, in a folder that goes with the job."""
+    return RAY_JOB_CONFIG_JSON_ENV_VAR in os.environ
 
-    Train's placement-group cleaner stalls without that server, and has nothing to do in a Ray
-    that ends with its one job.
-    """
-    with (
-        patch.object(Node, "start_api_server", lambda *_, **__: None),
-        patch.object(data_parallel_trainer, "PlacementGroupCleanerCallback", ControllerCallback),
-    ):
-        yield
+
+def without_api_server() -> AbstractContextManager[Any]:
+    """The API server asks cloud metadata addresses who it runs on, even with the dashboard off."""
+    return patch.object(Node, "start_api_server", lambda *_, **__: None)
+
+
+def without_group_cleaner() -> AbstractContextManager[Any]:
+    """Train's cleaner stalls without the API server. `remove_orphaned_groups` does its job."""
+    return patch.object(data_parallel_trainer, "PlacementGroupCleanerCallback", ControllerCallback)
+
+
+def remove_orphaned_groups() -> None:
+    """Free the resources that this job's killed Train controllers still hold."""
+    job = ray.get_runtime_context().get_job_id()
+    for entry in state._connect_and_get_accessor().get_placement_group_table():
+        group = PlacementGroupTableData.FromString(entry)
+        is_ours = group.creator_job_id.hex() == job and group.state != group.REMOVED
+        # A task's group, such as a trial's own, counts as one whose actor is dead.
+        is_an_actors = group.creator_actor_id and not ray.ActorID(group.creator_actor_id).is_nil()
+        if is_ours and is_an_actors and group.creator_actor_dead:
+            remove_placement_group(PlacementGroup(ray.PlacementGroupID(group.placement_group_id)))
 
 
 @dataclass

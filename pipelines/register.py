@@ -3,6 +3,7 @@
 It runs every time and adds only what is missing, because DVC cannot see into the store.
 """
 
+from handnet.config import flatten
 from handnet.data.converted import read_dataset
 from handnet.evaluation.report import METRICS_FILE, PICTURES
 from handnet.files import read_json, write_json
@@ -11,16 +12,20 @@ from handnet.registry.runs import Run
 from handnet.registry.store import Store, mlflow_errors
 from handnet.training.history import best_record
 from pipelines.layout import project_root, start_marker
-from pipelines.provenance import VALIDATION_TAG, read_run
+from pipelines.provenance import FOLDER_TAG, VALIDATION_TAG, read_run, registered_name
 from pipelines.stage import Stage, run_stage
 from pipelines.starting import marker_content
+from pipelines.workspace import open_storage
 
 
 def publish(stage: Stage) -> None:
     paths = stage.paths
     dataset = read_dataset(paths.dataset, ("val",))
-    name = stage.phase.name or f"handnet-{'demo-' * dataset.generated}{dataset.name}"
-    run_id, description, history = read_run(paths.run)
+    name = registered_name(stage.phase, dataset)
+    description, history = read_run(paths.run)
+    if stage.settings.compute.storage:
+        folder = open_storage(stage.settings.compute) / description.tags[FOLDER_TAG]
+        (folder / "reports").upload(paths.reports)
     validation = Validation(
         mAP=best_record(history).metrics["val/mAP"],
         digest=description.tags[VALIDATION_TAG],
@@ -28,8 +33,11 @@ def publish(stage: Stage) -> None:
     )
     store = Store.open(project_root(), create=True)
     with mlflow_errors(f"register {name}"):
-        run = Run.find_or_copy(store, run_id, description, history)
-        run.log_test_results(read_json(paths.reports / METRICS_FILE), paths.reports / PICTURES)
+        run = Run.open(store, description)
+        run.log(history)
+        run.set_status("FINISHED")
+        metrics = flatten(read_json(paths.reports / METRICS_FILE), prefix="test/")
+        run.log_report(metrics, paths.reports / PICTURES, PICTURES)
         challenge_champion(store, register(run, name, paths.model), validation)
     stage.confirm_unchanged()
     if stage.phase_name == "pretrain":

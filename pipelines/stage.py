@@ -23,7 +23,9 @@ class Stage:
 
     def watch(self, path: Path) -> str:
         """Add an earlier stage's output to what must not change, and return its digest."""
-        return self._watched.setdefault(path, digest_path(path))
+        if path not in self._watched:
+            self._watched[path] = digest_path(path)
+        return self._watched[path]
 
     def confirm_unchanged(self) -> None:
         """Call before writing results: DVC records the inputs as they are when a stage ends."""

@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from handnet.config import PhaseName, Settings
 from handnet.inference.detector import REGISTRY_SCHEME
 from handnet.models.hand_model import model_digest
-from handnet.registry.store import Store
+from handnet.registry.store import Store, address_of
+from handnet.training.start import Start
 from pipelines.layout import Layout, project_root
+
+MODEL_TAG, DIGEST_TAG = "start.model", "start.digest"
 
 
 @contextmanager
@@ -27,3 +31,20 @@ def starting_model(start: str) -> Iterator[Path | None]:
 
 def marker_content(folder: Path | None) -> dict[str, str | None]:
     return {"digest": model_digest(folder) if folder else None}
+
+
+def start_of(settings: Settings, phase: PhaseName) -> str:
+    return settings.finetune.start if phase == "finetune" else "backbone"
+
+
+def load_start(settings: Settings, phase: PhaseName, store: Store) -> tuple[Start, dict[str, str]]:
+    """A phase's first weights, and the tags that say where they came from."""
+    name = start_of(settings, phase)
+    with starting_model(name) as folder:
+        start = Start.load(settings.model, folder)
+        if folder is None:
+            return start, {MODEL_TAG: name}
+        digest = model_digest(folder)
+    # Aliases move and folders are overwritten, so name the registered version, if there is one.
+    registered = ", ".join(address_of(version) for version in store.versions_with(digest))
+    return start, {MODEL_TAG: registered or name, DIGEST_TAG: digest}

@@ -1,94 +1,105 @@
 """Stage: train a phase's model with Ray Train, and follow it in MLflow."""
 
-import shutil
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 
-from filelock import FileLock
+import ray
 
 from handnet.data.batches import steps_per_epoch
 from handnet.data.converted import read_dataset
 from handnet.errors import HandnetError
 from handnet.files import digest_json, read_json, write_json
-from handnet.models.hand_model import HandModel
-from handnet.registry.runs import Run
+from handnet.registry.runs import RunDescription
 from handnet.registry.store import Store
-from handnet.training.history import Record, best_record, read_history
-from handnet.training.loop import BEST_FOLDER, HISTORY_FILE
-from handnet.training.start import initial_model
-from pipelines.cluster import choose_placement, node_resources, ray_session
-from pipelines.layout import WORK, project_root, start_marker
+from handnet.registry.tracker import Tracker
+from handnet.training.history import Record, best_record, unseen
+from handnet.training.run_folder import RunFolder
+from handnet.training.start import Start
+from pipelines.cluster import ray_session
+from pipelines.job import Job, reachable
+from pipelines.layout import project_root, start_marker
+from pipelines.placement import choose_placement
 from pipelines.progress import training_progress
-from pipelines.provenance import describe_run, start_tags, write_run
-from pipelines.ray_training import Job, fit
+from pipelines.provenance import FOLDER_TAG, origin_tags, run_name, settings_params, write_run
+from pipelines.ray_training import train_on_workers
 from pipelines.stage import Stage, run_stage
-from pipelines.starting import marker_content, starting_model
+from pipelines.starting import DIGEST_TAG, MODEL_TAG, load_start, start_of
+from pipelines.workspace import alone_in, open_storage
 
 
 def train(stage: Stage) -> None:
-    paths = stage.paths
+    settings, phase, paths = stage.settings, stage.phase_name, stage.paths
     data_digest = stage.watch(paths.dataset)
     dataset = read_dataset(paths.dataset)
     store = Store.open(project_root(), create=True)
-    model, origin = _first_model(stage, store)
-    description = describe_run(stage, dataset, model)
-    description = replace(description, tags=description.tags | origin)
+    start, tags = _load_start(stage, store)
+    # A run resumes whatever its folder holds, so the name holds all that decides the result.
+    name = f"{phase}-{digest_json([stage.fingerprint, data_digest, tags.get(DIGEST_TAG)])[:16]}"
+    tags |= origin_tags(phase, dataset) | {FOLDER_TAG: f"runs/{name}"}
+    run = RunFolder(open_storage(settings.compute) / tags[FOLDER_TAG])
+    params = settings_params(settings, phase, start.structure)
 
-    # Ray resumes whatever it finds under a name, so the name holds all that decides the result.
-    identity = digest_json([stage.fingerprint, data_digest, origin.get("start.digest")])
-    storage = project_root() / WORK / "checkpoints" / f"{stage.phase_name}-{identity[:16]}"
-    with FileLock(f"{storage}.lock"), Run.start(store, description) as run:
-        checkpoint = _fit(stage, model, len(dataset.splits["train"]), storage, run)
-        stage.confirm_unchanged()
-        history = read_history(checkpoint / HISTORY_FILE)
-        shutil.copytree(checkpoint / BEST_FOLDER, paths.model)
-        write_run(paths.run, run.id, description, history)
-        _write_reports(paths.reports, history)
-        shutil.rmtree(storage)
-    best, last = best_record(history), history[-1]
-    if last.epoch < stage.phase.epochs:
+    with alone_in(name), Tracker(store) as tracker:
+        description = RunDescription(run.key(), run_name(phase, dataset), params, tags)
+        with tracker.running(description):
+            if run.history():
+                print(f"This training is already finished in {run.folder}.")
+            else:
+                steps = steps_per_epoch(stage.phase, len(dataset.splits["train"]))
+                _fit(stage, start, run, steps, lambda new: tracker.log(description, new))
+            stage.confirm_unchanged()
+            history = _collect(stage, run, description)
+    best = best_record(history)
+    if history[-1].epoch < stage.phase.epochs:
         print(f"Stopped early: no better validation mAP since epoch {best.epoch}.")
     print(f"Kept epoch {best.epoch}, with validation mAP {best.metrics['val/mAP']:.2f}.")
 
 
-def _first_model(stage: Stage, store: Store) -> tuple[HandModel, dict[str, str]]:
-    """The model before its first step, and the tags that say where it came from."""
-    settings, is_finetuning = stage.settings, stage.phase_name == "finetune"
-    start = settings.finetune.start if is_finetuning else "backbone"
-    with starting_model(start) as folder:
-        if is_finetuning and marker_content(folder) != read_json(start_marker(start)):
-            raise HandnetError(f"the model at {start} changed during this run; run it again")
-        model = initial_model(settings.model, stage.phase, settings.seed, folder)
-        tags = start_tags(store, start, folder)
-    weights = "its pretrained weights" if settings.model.pretrained else "random weights"
-    print(
-        f"Starting {model.config.model.backbone} from {tags['start.model'] if folder else weights}."
-    )
-    return model, tags
+def _load_start(stage: Stage, store: Store) -> tuple[Start, dict[str, str]]:
+    model, name = stage.settings.model, start_of(stage.settings, stage.phase_name)
+    start, tags = load_start(stage.settings, stage.phase_name, store)
+    if start.structure:
+        if tags[DIGEST_TAG] != read_json(start_marker(name))["digest"]:
+            raise HandnetError(f"the model at {name} changed during this run; run it again")
+        print(f"Starting {start.structure.backbone} from {tags[MODEL_TAG]}.")
+    else:
+        weights = "its pretrained weights" if model.pretrained else "random weights"
+        print(f"Starting {model.backbone} from {weights}.")
+    return start, tags
 
 
-def _fit(stage: Stage, model: HandModel, image_count: int, storage: Path, run: Run) -> Path:
-    compute, recipe = stage.settings.compute, stage.phase
-    with ray_session():
-        placement = choose_placement(compute, recipe.crops_per_pass, node_resources())
+def _fit(
+    stage: Stage, start: Start, run: RunFolder, steps: int, log: Callable[[list[Record]], None]
+) -> None:
+    compute, recipe, folder = stage.settings.compute, stage.phase, stage.paths.dataset
+    with ray_session(compute) as nodes:
+        placement = choose_placement(compute, recipe.crops_per_pass, nodes)
+        dataset = reachable(folder, stage.watch(folder), open_storage(compute))
         print(f"Training on {placement}, sharing batches of {recipe.batch_size}.", flush=True)
-        job = Job(
-            model,
-            stage.paths.dataset.resolve(),
-            recipe,
-            stage.settings.seed,
-            placement,
-            compute.mixed_precision,
-            storage,
-        )
-        with training_progress(recipe.epochs, steps_per_epoch(recipe, image_count)) as show:
+        job = Job(stage.settings, stage.phase_name, ray.put(start), dataset, placement, run)
+        training = train_on_workers(job)  # named, so Ray is gone before an interruption closes it
+        history: list[Record] = []
+        with training_progress(recipe.epochs, steps) as show:
+            for news in training:
+                if isinstance(news, str):
+                    print(news, flush=True)
+                elif new := unseen(news, history):
+                    history += new
+                    log(new)
+                    for record in new:
+                        show(record)
 
-            def follow(records: list[Record]) -> None:
-                run.log(records)
-                for record in records:
-                    show(record)
 
-            return fit(job, follow)
+def _collect(stage: Stage, run: RunFolder, description: RunDescription) -> list[Record]:
+    """Turn a finished run into the stage's outputs."""
+    history = run.history()
+    assert history is not None
+    run.model.download(stage.paths.model)
+    write_run(stage.paths.run, description, history)
+    _write_reports(stage.paths.reports, history)
+    # Shared storage keeps the result, which must outlive a pod.
+    (run.checkpoints if stage.settings.compute.storage else run.folder).clear()
+    return history
 
 
 def _write_reports(folder: Path, history: list[Record]) -> None:

@@ -1,16 +1,21 @@
 import os
-import socket
+import shutil
+import uuid
 
+import boto3
 import pytest
+from moto.server import ThreadedMotoServer
 
 # Tests stay on loopback, and off whatever servers the developer's shell points at.
-for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS", "AWS_PROFILE", "AWS_ENDPOINT_URL", "DVC_ROOT"):
-    os.environ.pop(name, None)
+for name in list(os.environ):
+    if name.startswith(("AWS_", "MLFLOW_TRACKING", "RAY_ADDRESS", "HANDNET_OWNER", "DVC_ROOT")):
+        del os.environ[name]
 os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "HF_HUB_OFFLINE": "1"}
 
 import pipelines  # noqa: E402, F401 (it must configure Ray before any test imports that)
 from handnet.data import generated  # noqa: E402
 from handnet.data.readers import read_dataset  # noqa: E402
+from handnet.registry.store import Store  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +39,28 @@ def dataset(oxford_folder):
     return read_dataset(oxford_folder)
 
 
+@pytest.fixture(scope="session")
+def empty_project(tmp_path_factory):
+    """Creating MLflow's tables is slow, so tests copy them. `tables.db` has no experiment yet."""
+    folder = tmp_path_factory.mktemp("empty")
+    Store(f"sqlite:///{folder}/tables.db")
+    shutil.copyfile(folder / "tables.db", folder / "mlflow.db")
+    Store.open(folder, create=True)
+    (folder / "mlruns/handnet").mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
 @pytest.fixture
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+def bucket(s3_server, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3_server)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "not-for-any-log")
+    return boto3.resource("s3", "us-east-1").create_bucket(Bucket=uuid.uuid4().hex)

@@ -8,12 +8,25 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+from servers import running
 from support import REPOSITORY
 
 from handnet.registry.store import Store
 
 FILES = ("dvc.yaml", "data.dvc", "params.yaml", ".gitignore", ".dvcignore")
 FILES += (".dvc/config", ".dvc/.gitignore")
+
+needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+
+
+def until(process, phrase):
+    seen = []
+    for line in process.stdout:
+        if phrase in line:
+            return
+        seen.append(line)
+    pytest.fail(f"the run ended without printing {phrase}:\n{''.join(seen)}")
 
 
 class Project:
@@ -28,7 +41,7 @@ class Project:
 
     @classmethod
     def create(cls, root, *overrides):
-        for package in ("handnet", "pipelines"):
+        for package in ("handnet", "pipelines", "tune"):
             ignore = shutil.ignore_patterns("__pycache__", "dvc.lock")
             shutil.copytree(REPOSITORY / package, root / package, ignore=ignore)
         (root / ".dvc").mkdir()
@@ -43,19 +56,18 @@ class Project:
         return project
 
     def start(self, *command):
-        return subprocess.Popen(
+        return running(
             command,
             cwd=self.root,
             env=self.environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            start_new_session=True,
         )
 
     def run(self, *command, fails=False):
-        process = self.start(*command)
-        output, _ = process.communicate(timeout=1200)
+        with self.start(*command) as process:
+            output, _ = process.communicate(timeout=1200)
         assert bool(process.returncode) == fails, output
         return output
 
@@ -88,3 +100,7 @@ class Project:
         """Oldest first."""
         experiment = self.client.get_experiment_by_name("handnet").experiment_id
         return self.client.search_runs([experiment], order_by=["start_time"])
+
+    def curve(self, run, metric):
+        points = self.client.get_metric_history(run.info.run_id, metric)
+        return sorted((point.step, point.value) for point in points)

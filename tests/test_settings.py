@@ -59,6 +59,7 @@ def test_the_paper_preset_is_the_published_recipe():
         ("compute.workers=9", "compute.workers is 9"),
         ("model.strides=[16, 8]", "model.strides"),
         ("finetune.name=a/b", "finetune.name"),
+        ("compute.storage=gs://bucket", "compute.storage"),
         ("seed.x=1", "seed"),
         ("seed", "key=value"),
         ("format_version=2", "upgrade handnet"),
@@ -67,6 +68,14 @@ def test_the_paper_preset_is_the_published_recipe():
 def test_a_bad_setting_is_refused_by_name(override, message):
     with pytest.raises(HandnetError, match=message):
         preset_settings("demo", [override])
+
+
+@pytest.mark.parametrize("key", ["compute.storage", "finetune.source"])
+@pytest.mark.parametrize("address", ["s3://id:hunter2/x@bucket/a", "s3://bucket/a?secret=hunter2"])
+def test_credentials_are_refused_and_not_repeated(key, address):
+    with pytest.raises(HandnetError, match="AWS chain") as refusal:
+        preset_settings("demo", [f"{key}={address}"])
+    assert "hunter2" not in str(refusal.value)
 
 
 @pytest.mark.parametrize("text", ["my data #2: final", "2024", "off", "a=b"])

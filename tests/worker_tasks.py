@@ -1,5 +1,6 @@
 """What the tests of two workers have them do. Ray's processes import it by name."""
 
+import itertools
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,9 +9,11 @@ import torch
 from support import random_batch, tiny_model
 
 from handnet import HandDetector
+from handnet.storage import Folder
 from handnet.structures import Hand
 from handnet.training import distributed
-from handnet.training.loop import validate
+from handnet.training.loop import Hardware, Trainer, validate
+from handnet.training.run_folder import RunFolder
 from handnet.training.start import freeze_idle_weights
 from handnet.training.step import Step
 
@@ -61,3 +64,14 @@ def diverge_on_the_second_worker(_):
     if distributed.rank() == 1:
         batch = batch._replace(images=batch.images * torch.nan)
     Step(model, recipe)([batch])
+
+
+def break_and_resume(rank, dataset, folder):
+    torch.set_num_threads(1)
+    store = torch.distributed.FileStore(str(folder / "store"), 3)
+    torch.distributed.init_process_group("gloo", store=store, rank=rank, world_size=3)
+    for name, records in (("whole", None), ("broken", 1), ("broken", None)):
+        model, recipe = tiny_model("pretrain.epochs=1", "pretrain.crops_per_epoch=48")
+        trainer = Trainer(model, dataset, recipe, 0, Hardware())
+        list(itertools.islice(RunFolder(Folder.at(folder / name)).train(trainer, 0), records))
+        torch.distributed.barrier()

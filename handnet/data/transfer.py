@@ -12,6 +12,7 @@ import requests
 from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 
 from handnet.errors import HandnetError
+from handnet.storage import split_s3
 
 ATTEMPTS = 4  # in a row without getting further
 FIRST_PAUSE_SECONDS = 1.0
@@ -57,7 +58,7 @@ def download(url: str, target: Path) -> None:
 
 def list_s3_folder(url: str) -> dict[str, str]:
     """The address of each object below an `s3://` prefix, by relative name. Empty for a file."""
-    bucket, key = _split_s3(url)
+    bucket, key = split_s3(url)
     prefix = key.rstrip("/") + "/" if key else ""
     with _s3_errors():
         client = boto3.client("s3")
@@ -79,7 +80,7 @@ def download_s3_objects(targets: dict[Path, str]) -> None:
         client = boto3.client("s3")
         for target, url in progress.track(targets.items(), description="Downloading"):
             target.parent.mkdir(parents=True, exist_ok=True)
-            client.download_file(*_split_s3(url), str(target))
+            client.download_file(*split_s3(url), str(target))
 
 
 def _continue(url: str, partial: Path, version_file: Path) -> None:
@@ -131,7 +132,7 @@ def _open_http(url: str, offset: int, version: str) -> Iterator[_Stream]:
 
 @contextmanager
 def _open_s3(url: str, offset: int, version: str) -> Iterator[_Stream]:
-    bucket, key = _split_s3(url)
+    bucket, key = split_s3(url)
     with _s3_errors():
         client = boto3.client("s3")
         head = client.head_object(Bucket=bucket, Key=key)
@@ -153,8 +154,3 @@ def _s3_errors() -> Iterator[None]:
         raise _PassingError("the transfer was cut off") from error
     except (errors.BotoCoreError, errors.ClientError) as error:
         raise TransferError(str(error)) from error
-
-
-def _split_s3(url: str) -> tuple[str, str]:
-    bucket, _, key = url.removeprefix("s3://").partition("/")
-    return bucket, key

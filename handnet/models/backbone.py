@@ -46,17 +46,6 @@ class Backbone(nn.Module):
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(self.body.pretrained_cfg[name]).view(3, 1, 1))
 
-    def load_pretrained(self) -> None:
-        try:
-            pretrained = _create_body(self.name, pretrained=True)
-        except Exception as error:  # the hub's client has no one type for its failures
-            raise HandnetError(
-                f"cannot get the pretrained weights of model.backbone {self.name}: {error}\n"
-                "Make the Hugging Face hub reachable or choose another backbone. To train from "
-                "random weights on purpose, set model.pretrained to false."
-            ) from error
-        self.body.load_state_dict(pretrained.state_dict())
-
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         for module in self.body.modules():
@@ -77,6 +66,18 @@ class Backbone(nn.Module):
                 level = F.interpolate(level, size, mode="bilinear")
             levels[str(stride)] = level
         return list(self.pyramid(levels).values())
+
+
+def pretrained_weights(name: str) -> dict[str, Tensor]:
+    """Those of `Backbone.body`, from the hub or its cache."""
+    try:
+        return _create_body(name, pretrained=True).state_dict()
+    except Exception as error:  # the hub's client has no one type for its failures
+        raise HandnetError(
+            f"cannot get the pretrained weights of model.backbone {name}: {error}\n"
+            "Make the Hugging Face hub reachable or choose another backbone. To train from "
+            "random weights on purpose, set model.pretrained to false."
+        ) from error
 
 
 def check_backbone_name(name: str) -> None:

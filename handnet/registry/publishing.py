@@ -55,10 +55,10 @@ def register(run: Run, name: str, folder: Path) -> ModelVersion:
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
-        # MLflow suggests two more ways to state the signature that it is given.
-        warnings.filterwarnings("ignore", ".*(Add type hints|An input example was not)")
-        _save_pyfunc(folder, Path(scratch, "model"))
+    with tempfile.TemporaryDirectory() as scratch:
+        # MLflow suggests two more ways to state the signature that it is given, past any filter.
+        with warnings.catch_warnings(record=True):
+            _save_pyfunc(folder, Path(scratch, "model"))
         client.log_artifacts(run.id, str(Path(scratch, "model")), "model")
     source = f"{client.get_run(run.id).info.artifact_uri}/model"
     version = client.create_model_version(name, source, run.id, tags={DIGEST_TAG: digest})

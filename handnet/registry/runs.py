@@ -1,84 +1,82 @@
-"""A training run as MLflow shows it."""
+"""A run as MLflow shows it. Each call adds only what the store lacks, so any may be repeated."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
-from mlflow.entities import Metric, Param
-from mlflow.exceptions import MlflowException
+from mlflow.entities import Metric, Param, RunTag
+from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID
 
 from handnet.files import digest_json, digest_path
-from handnet.registry.store import Store, mlflow_errors
+from handnet.registry.store import Store
 from handnet.training.history import Record
 
+KEY_TAG = "handnet.key"
 REPORT_TAG = "report.digest"
-ORIGIN_TAG = "copy_of_run"
+
+Status = Literal["RUNNING", "FINISHED", "KILLED", "FAILED"]
 
 
 @dataclass(frozen=True)
 class RunDescription:
+    key: str  # finds the run again, in any store
     name: str
     params: dict[str, str]
     tags: dict[str, str]
+    parent: "RunDescription | None" = None
 
 
-@dataclass(frozen=True)
 class Run:
-    store: Store
-    id: str
+    def __init__(self, store: Store, run_id: str) -> None:
+        self.store, self.id = store, run_id
+        self._logged = {
+            (point.step, is_validation)
+            for name, is_validation in (("learning_rate", False), ("val/mAP", True))
+            for point in store.client.get_metric_history(run_id, name)
+        }
 
     @classmethod
-    @contextmanager
-    def start(cls, store: Store, description: RunDescription) -> Iterator[Self]:
-        """A new run, whose final status says how the block ended."""
-        client = store.client
-        with mlflow_errors("start a run"):
-            run_id = client.create_run(
-                store.experiment_id(), tags=description.tags, run_name=description.name
-            ).info.run_id
-            client.log_batch(run_id, params=[Param(*pair) for pair in description.params.items()])
-        try:
-            yield cls(store, run_id)
-        except BaseException as error:
-            client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
-            raise
-        client.set_terminated(run_id)
-
-    @classmethod
-    def find_or_copy(
-        cls, store: Store, run_id: str, description: RunDescription, history: list[Record]
-    ) -> Self:
-        """The run that trained a model, rebuilt from its records in a store that lacks it."""
-        try:
-            if store.client.get_run(run_id).info.lifecycle_stage == "active":
-                return cls(store, run_id)
-        except MlflowException as error:
-            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-                raise
-        query = f"tags.{ORIGIN_TAG} = '{run_id}' and status = 'FINISHED'"
-        for copy in store.client.search_runs([store.experiment_id()], query):
-            return cls(store, copy.info.run_id)
-        with cls.start(store, description) as run:
-            store.client.set_tag(run.id, ORIGIN_TAG, run_id)
-            run.log(history)
-        return run
+    def open(cls, store: Store, description: RunDescription) -> Self:
+        """The store's run with this key, made now if there is none."""
+        client, experiment = store.client, store.experiment_id()
+        found = client.search_runs([experiment], f"tags.`{KEY_TAG}` = '{description.key}'")
+        if found:
+            run = found[0]
+        else:
+            tags = description.tags | {KEY_TAG: description.key}
+            if description.parent:
+                tags[MLFLOW_PARENT_RUN_ID] = cls.open(store, description.parent).id
+            run = client.create_run(experiment, tags=tags, run_name=description.name)
+        # A resumed run may have other `compute` settings, and MLflow refuses a changed parameter.
+        params = [Param(k, v) for k, v in description.params.items() if k not in run.data.params]
+        client.log_batch(run.info.run_id, params=params)
+        return cls(store, run.info.run_id)
 
     def log(self, records: list[Record]) -> None:
-        self._log_metrics([(*pair, r.step) for r in records for pair in r.metrics.items()])
+        new = [record for record in records if record.position not in self._logged]
+        metrics = [
+            Metric(name, value, int(record.timestamp * 1000), record.step)
+            for record in new
+            for name, value in record.metrics.items()
+        ]
+        self.store.client.log_batch(self.id, metrics)
+        self._logged |= {record.position for record in new}
 
-    def log_test_results(self, metrics: dict[str, float], pictures: Path) -> None:
-        """Add the figures and pictures, unless the run has these very ones."""
-        client, digest = self.store.client, digest_json([metrics, digest_path(pictures)])
+    def set_status(self, status: Status, tags: dict[str, str] | None = None) -> None:
+        client = self.store.client
+        client.log_batch(self.id, tags=[RunTag(*pair) for pair in (tags or {}).items()])
+        if client.get_run(self.id).info.status == status:
+            return
+        if status == "RUNNING":
+            client.update_run(self.id, status)
+        else:
+            client.set_terminated(self.id, status)
+
+    def log_report(self, metrics: dict[str, float], folder: Path, name: str) -> None:
+        """Add final figures, and a folder of artifacts under a name."""
+        client, digest = self.store.client, digest_json([metrics, digest_path(folder)])
         if client.get_run(self.id).data.tags.get(REPORT_TAG) != digest:
-            self._log_metrics([(f"test/{name}", value, 0) for name, value in metrics.items()])
-            client.log_artifacts(self.id, str(pictures), pictures.name)
+            for key, value in metrics.items():
+                client.log_metric(self.id, key, value)
+            client.log_artifacts(self.id, str(folder), name)
             client.set_tag(self.id, REPORT_TAG, digest)
-
-    def _log_metrics(self, points: list[tuple[str, float, int]]) -> None:
-        now = int(time.time() * 1000)
-        metrics = [Metric(name, value, now, step) for name, value, step in points]
-        with mlflow_errors("log metrics"):
-            self.store.client.log_batch(self.id, metrics)

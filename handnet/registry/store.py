@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,7 @@ DIGEST_TAG = "model.digest"
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 logging.getLogger("mlflow.store").setLevel(logging.WARNING)
+logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # a line for every retry
 
 
 @contextmanager
@@ -32,7 +34,12 @@ def mlflow_errors(doing: str) -> Iterator[None]:
     try:
         yield
     except MlflowException as error:
-        raise HandnetError(f"MLflow could not {doing}: {error.message}") from error
+        message = re.sub(r"://[^/\s]*@", "://", error.message)  # an address may hold a password
+        raise HandnetError(f"MLflow could not {doing}: {message}") from None
+
+
+def tracking_uri() -> str:
+    return mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else SQLITE + DATABASE
 
 
 class Store:
@@ -45,7 +52,7 @@ class Store:
     @classmethod
     def open(cls, project: Path = Path(), create: bool = False) -> Self:
         """The store at MLFLOW_TRACKING_URI if that is set, else the one in the project's folder."""
-        uri = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else SQLITE + DATABASE
+        uri = tracking_uri()
         if not uri.startswith(SQLITE) or "?" in uri:
             return cls(uri)
         database = (project / uri.removeprefix(SQLITE)).resolve()

@@ -36,8 +36,14 @@ def gather(value: T) -> list[T]:
 def replicate(module: nn.Module) -> nn.Module:
     if world_size() == 1:
         return module
-    # No buffer changes in training, so none needs to be sent.
-    return DistributedDataParallel(module, broadcast_buffers=False, gradient_as_bucket_view=True)
+    return DistributedDataParallel(
+        module,
+        broadcast_buffers=False,  # none changes in training
+        gradient_as_bucket_view=True,
+        # Without this DDP reorders its buckets after a process's first step. That changes the order
+        # of sums over three or more workers, so a resumed run would round differently.
+        find_unused_parameters=next(module.parameters()).is_cpu,
+    )
 
 
 def averaging_gradients(module: nn.Module, enabled: bool) -> AbstractContextManager[Any]:

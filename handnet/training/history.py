@@ -1,9 +1,12 @@
 """What a run measures as it goes."""
 
-from dataclasses import asdict, dataclass
-from pathlib import Path
+import json
+import time
+from dataclasses import asdict, dataclass, field
 
-from handnet.files import read_json, write_json
+from handnet.config import Recipe
+
+HISTORY_FILE = "history.json"
 
 
 @dataclass(frozen=True)
@@ -13,20 +16,43 @@ class Record:
     step: int
     epoch: int
     metrics: dict[str, float]
+    seconds: float = 0.0  # that those steps, or that validation, took
+    timestamp: float = field(default_factory=time.time)
 
     @property
     def is_validation(self) -> bool:
         return "val/mAP" in self.metrics
 
+    @property
+    def position(self) -> tuple[int, bool]:
+        """Orders a run's records. One that is measured again after a resumption has the same."""
+        return self.step, self.is_validation
+
+
+def validations(history: list[Record]) -> list[Record]:
+    return [record for record in history if record.is_validation]
+
 
 def best_record(history: list[Record]) -> Record:
     """The earliest validation with the highest mAP."""
-    return max((r for r in history if r.is_validation), key=lambda r: r.metrics["val/mAP"])
+    return max(validations(history), key=lambda record: record.metrics["val/mAP"])
 
 
-def write_history(path: Path, history: list[Record]) -> None:
-    write_json(path, [asdict(record) for record in history], indent=None)
+def is_finished(history: list[Record], recipe: Recipe) -> bool:
+    epochs = len(validations(history))
+    return epochs > 0 and (
+        epochs >= recipe.epochs or epochs - best_record(history).epoch == recipe.patience
+    )
 
 
-def read_history(path: Path) -> list[Record]:
-    return [Record(**values) for values in read_json(path)]
+def unseen(records: list[Record], history: list[Record]) -> list[Record]:
+    """Those that come after the history. A resumed run repeats the steps since its checkpoint."""
+    return [r for r in records if not history or r.position > history[-1].position]
+
+
+def encode_history(history: list[Record]) -> bytes:
+    return json.dumps([asdict(record) for record in history]).encode()
+
+
+def decode_history(content: bytes) -> list[Record]:
+    return [Record(**values) for values in json.loads(content)]

@@ -2,9 +2,8 @@
 
 import copy
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -19,15 +18,19 @@ from handnet.inference.detector import HandDetector
 from handnet.models.hand_model import HandModel
 from handnet.structures import Dataset, Sample
 from handnet.training import distributed
-from handnet.training.history import Record, best_record, read_history, write_history
+from handnet.training.history import (
+    Record,
+    best_record,
+    decode_history,
+    encode_history,
+    is_finished,
+    validations,
+)
 from handnet.training.optimizers import rate_factor
 from handnet.training.start import freeze_idle_weights
 from handnet.training.step import Step
 
 STEPS_PER_RECORD = 10
-STATE_FILE = "state.pt"
-HISTORY_FILE = "history.json"
-BEST_FOLDER = "best"
 
 
 @dataclass(frozen=True)
@@ -65,87 +68,87 @@ class Trainer:
         self.history: list[Record] = []
 
     @property
-    def epochs_done(self) -> int:
-        return self.history[-1].epoch if self.history else 0
+    def steps_done(self) -> int:
+        return self.history[-1].step if self.history else 0
 
-    @property
-    def is_finished(self) -> bool:
-        if not self.history:
-            return False
-        stale = self.epochs_done - best_record(self.history).epoch
-        return self.epochs_done >= self.recipe.epochs or stale == self.recipe.patience
-
-    def run(self, on_record: Callable[[Record], None]) -> None:
-        """Train to the end. At each validation record the trainer is ready to be saved."""
-        while not self.is_finished:
-            epoch = self.epochs_done + 1
+    def run(self) -> Iterator[Record]:
+        """Train to the end. At every record the state is ready to be saved."""
+        while not is_finished(self.history, self.recipe):
+            epoch = len(validations(self.history)) + 1
             for record in self._train_epoch(epoch):
                 self.history.append(record)
-                on_record(record)
-            on_record(self._validate(epoch))
+                yield record
+            yield self._validate(epoch)
 
     def _train_epoch(self, epoch: int) -> Iterator[Record]:
         batches = iter(self._loader(epoch))
         last = epoch * self.steps_per_epoch
         window: list[dict[str, float]] = []
         started = time.perf_counter()
-        for step in range(last - self.steps_per_epoch + 1, last + 1):
+        for step in range(self.steps_done + 1, last + 1):
             passes = [
                 next(batches).to(self.hardware.device) for _ in range(self.recipe.accumulation)
             ]
+            # For backbones that draw from the global generator, as dropout does.
+            torch.manual_seed(hash((self.seed, step, distributed.rank())) % 2**32)
             rate = float(self.schedules["detector"].get_last_lr()[0])
             window.append(self.step(passes))
             for schedule in self.schedules.values():
                 schedule.step()
             self.average.update(self.model, step)
             if step % STEPS_PER_RECORD == 0 or step == last:
-                speed = len(window) * self.recipe.batch_size / (time.perf_counter() - started)
+                seconds = time.perf_counter() - started
+                speed = len(window) * self.recipe.batch_size / seconds
                 means = {f"loss/{n}": sum(w[n] for w in window) / len(window) for n in window[0]}
-                yield Record(
-                    step, epoch, means | {"learning_rate": rate, "images_per_second": speed}
-                )
+                metrics = means | {"learning_rate": rate, "images_per_second": speed}
+                yield Record(step, epoch, metrics, seconds)
                 window, started = [], time.perf_counter()
 
     def _loader(self, epoch: int) -> DataLoader:
+        """What is left of the epoch."""
         share = distributed.rank(), distributed.world_size()
-        # For the few backbones that draw from the global generator, as dropout does.
-        torch.manual_seed(hash((self.seed, epoch, share[0])) % 2**32)
+        passes = EpochBatches(
+            self.dataset.splits["train"], self.recipe, self.seed, epoch - 1, *share
+        )
+        done = (self.steps_done - (epoch - 1) * self.steps_per_epoch) * self.recipe.accumulation
         return DataLoader(
-            EpochBatches(self.dataset.splits["train"], self.recipe, self.seed, epoch - 1, *share),
+            passes,
             batch_size=None,
+            sampler=range(done, len(passes)),
             num_workers=self.hardware.loader_workers,
             pin_memory=self.hardware.device.type == "cuda",
         )
 
     def _validate(self, epoch: int) -> Record:
+        started = time.perf_counter()
         scores = validate(self.average.module, self.dataset.splits["val"])
         metrics = {f"val/{name}": value for name, value in scores.metrics.items()}
-        record = Record(epoch * self.steps_per_epoch, epoch, metrics)
+        record = Record(self.steps_done, epoch, metrics, time.perf_counter() - started)
         self.history.append(record)
         if best_record(self.history) is record:
             self.best.load_state_dict(self.average.module.state_dict())
-            self.best.config = self.best.config.model_copy(
-                update={"threshold": scores.best_threshold}
-            )
+            self._set_threshold(scores.best_threshold)
         return record
 
-    def save(self, folder: Path) -> None:
-        """A checkpoint: the best model so far, and all that it takes to go on."""
-        self.best.save(folder / BEST_FOLDER)
-        state = {name: part.state_dict() for name, part in self._stateful_parts().items()}
-        torch.save(state, folder / STATE_FILE)
-        write_history(folder / HISTORY_FILE, self.history)
+    def _set_threshold(self, threshold: float) -> None:
+        self.best.config = self.best.config.model_copy(update={"threshold": threshold})
 
-    def restore(self, folder: Path) -> None:
-        self.best = HandModel.load(folder / BEST_FOLDER)
-        state = torch.load(folder / STATE_FILE, map_location="cpu", weights_only=True)
+    def state_dict(self) -> dict[str, Any]:
+        """All that it takes to go on. The seed and the step decide data order and random draws."""
+        return {name: part.state_dict() for name, part in self._stateful_parts().items()} | {
+            "threshold": self.best.config.threshold,
+            "history": encode_history(self.history).decode(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
         for name, part in self._stateful_parts().items():
             part.load_state_dict(state[name])
-        self.history = read_history(folder / HISTORY_FILE)
+        self._set_threshold(state["threshold"])
+        self.history = decode_history(state["history"].encode())
 
     def _stateful_parts(self) -> dict[str, Any]:
         return (
-            {"model": self.model, "average": self.average}
+            {"model": self.model, "average": self.average, "best": self.best}
             | {f"{name} optimizer": part for name, part in self.step.optimizers.items()}
             | {f"{name} schedule": part for name, part in self.schedules.items()}
         )

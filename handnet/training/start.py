@@ -1,31 +1,48 @@
 """The model that a phase begins with."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import torch
 
 from handnet.config import ModelSettings, Recipe
+from handnet.models.backbone import pretrained_weights
 from handnet.models.hand_model import HandModel, ModelConfig
 
 
+@dataclass(frozen=True)
+class Start:
+    """The weights that a run inherits. Workers are handed them, and so need no hub or registry."""
+
+    structure: ModelSettings | None  # a starting model's
+    weights: dict[str, torch.Tensor]
+
+    @classmethod
+    def load(cls, settings: ModelSettings, folder: Path | None = None) -> Self:
+        """From a model folder, or else from the backbone alone."""
+        if folder:
+            previous = HandModel.load(folder)
+            return cls(previous.config.model, previous.state_dict())
+        body = pretrained_weights(settings.backbone) if settings.pretrained else {}
+        return cls(None, {f"detector.backbone.body.{name}": w for name, w in body.items()})
+
+
 def initial_model(
-    settings: ModelSettings, recipe: Recipe, seed: int, start: Path | None = None
+    settings: ModelSettings, recipe: Recipe, seed: int, start: Start | None = None
 ) -> HandModel:
     """A starting model's structure wins over `settings`; parts that it lacks start fresh."""
-    previous = HandModel.load(start) if start else None
+    start = start or Start.load(settings)
     torch.manual_seed(seed)
     decoder = recipe.loss.reconstruction > 0
     config = ModelConfig(
-        model=previous.config.model if previous else settings,
+        model=start.structure or settings,
         detection=recipe.detection,
         decoder=decoder,
         discriminator=decoder and recipe.loss.adversarial > 0,
     )
     model = HandModel(config)
-    if previous:
-        model.load_state_dict(previous.state_dict(), strict=False)
-    elif settings.pretrained:
-        model.detector.backbone.load_pretrained()
+    model.load_state_dict(start.weights, strict=False)
     return model
 
 

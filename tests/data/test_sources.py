@@ -6,9 +6,8 @@ import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import boto3
 import pytest
-from moto.server import ThreadedMotoServer
+from servers import free_port
 
 from handnet.data import transfer
 from handnet.data.sources import fetch
@@ -104,9 +103,9 @@ def test_a_later_run_resumes_but_never_splices_two_files(server, get):
     assert server.ranges[2] is not None
 
 
-def test_mirrors_are_tried_in_turn(server, get, free_port):
+def test_mirrors_are_tried_in_turn(server, get):
     server.answers = [b"<!DOCTYPE html><title>Moved</title>", ARCHIVE]
-    dead = f"http://127.0.0.1:{free_port}/hands.tar.gz"
+    dead = f"http://127.0.0.1:{free_port()}/hands.tar.gz"
     assert get(dead, server.url, server.url + "?mirror") == {"set/a.bin": CONTENT}
 
 
@@ -174,19 +173,10 @@ def test_a_folder_is_copied_without_litter_or_loops(tmp_path, get):
     assert get(tmp_path / "set") == {"a.bin": b"x"}
 
 
-def test_s3_gives_an_archive_or_a_folder(get, monkeypatch, free_port):
-    server = ThreadedMotoServer("127.0.0.1", free_port, verbose=False)
-    server.start()
-    try:
-        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port}")
-        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
-            monkeypatch.setenv(name, "test")
-        bucket = boto3.resource("s3", "us-east-1").create_bucket(Bucket="hands")
-        for key, body in {"set.tar.gz": ARCHIVE, "set/x/a.bin": b"x", "set/x/": b""}.items():
-            bucket.put_object(Key=key, Body=body)
-        assert get("s3://hands/set.tar.gz") == {"set/a.bin": CONTENT}
-        assert get("s3://hands/set") == {"x/a.bin": b"x"}
-        with pytest.raises(HandnetError, match=r"(?s)404.*data/other\.zip"):
-            get("s3://hands/other.zip")
-    finally:
-        server.stop()
+def test_s3_gives_an_archive_or_a_folder(get, bucket):
+    for key, body in {"set.tar.gz": ARCHIVE, "set/x/a.bin": b"x", "set/x/": b""}.items():
+        bucket.put_object(Key=key, Body=body)
+    assert get(f"s3://{bucket.name}/set.tar.gz") == {"set/a.bin": CONTENT}
+    assert get(f"s3://{bucket.name}/set") == {"x/a.bin": b"x"}
+    with pytest.raises(HandnetError, match=r"(?s)404.*data/other\.zip"):
+        get(f"s3://{bucket.name}/other.zip")

@@ -1,20 +1,23 @@
 import math
 
 import pytest
+import timm
 import torch
 from PIL import Image
+from safetensors.torch import save_file
 from support import random_batch, same_weights, tiny_model, tiny_settings, weights_of
 from torch import nn
 
 from handnet import HandDetector
 from handnet.config import ModelSettings
 from handnet.errors import HandnetError
+from handnet.files import write_text
 from handnet.models.anchors import Anchors
 from handnet.models.decoder import cut_patches
 from handnet.models.discriminator import adversarial_loss
 from handnet.models.hand_model import HandModel, ModelConfig
 from handnet.presets import preset_settings
-from handnet.training.start import freeze_idle_weights, initial_model
+from handnet.training.start import Start, freeze_idle_weights, initial_model
 from handnet.training.step import Step
 
 
@@ -127,11 +130,25 @@ def test_weights_that_cannot_be_had_stop_the_run(monkeypatch, tmp_path):
         tiny_model("model.backbone=test_resnet.r160_in1k", "model.pretrained=true")
 
 
+def test_every_pretrained_weight_reaches_the_backbone(monkeypatch, tmp_path):
+    name, published = "test_resnet.r160_in1k", timm.create_model("test_resnet")
+    cached = tmp_path / f"models--timm--{name}"
+    write_text(cached / "refs/main", "0" * 40)
+    (snapshot := cached / "snapshots" / ("0" * 40)).mkdir(parents=True)
+    save_file(published.state_dict(), snapshot / "model.safetensors")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    model, _ = tiny_model(f"model.backbone={name}", "model.pretrained=true")
+    body = weights_of(model.detector.backbone.body)
+    assert same_weights(body, {key: published.state_dict()[key] for key in body})
+
+
 def test_a_starting_models_structure_wins_and_missing_parts_start_fresh(tmp_path):
     previous, _ = tiny_model("pretrain.loss.reconstruction=0", "seed=5")
     previous.save(tmp_path)
     settings = tiny_settings("model.channels=24", "finetune.detection.image_size=128")
-    model = initial_model(settings.model, settings.finetune, 0, tmp_path)
+    model = initial_model(
+        settings.model, settings.finetune, 0, Start.load(settings.model, tmp_path)
+    )
     assert (model.config.model.channels, model.config.detection.image_size) == (8, 128)
     assert model.detector.decoder is not None and model.discriminator is not None
     kept = weights_of(previous)

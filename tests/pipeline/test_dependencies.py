@@ -73,5 +73,5 @@ def test_the_digests_cover_exactly_what_python_loads():
     loaded = subprocess.check_output(
         [sys.executable, "-c", code], cwd=REPOSITORY, text=True
     ).split()
-    ours = {name for name in loaded if name.partition(".")[0] in ("handnet", "pipelines")}
+    ours = {name for name in loaded if name.partition(".")[0] in ("handnet", "pipelines", "tune")}
     assert ours == code_digests("pipelines.train").keys()

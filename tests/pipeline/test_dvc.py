@@ -1,17 +1,15 @@
 """The pipeline as users run it, on real DVC, Ray and MLflow, with a tiny model."""
 
-import os
 import shutil
-import signal
 
 import pytest
-from project import Project
+from project import Project, needs_git
 from scipy.io import loadmat, savemat
 from support import TINY
 
 from handnet.files import digest_path
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("git"), reason="needs git")]
+pytestmark = [pytest.mark.slow, needs_git]
 
 FIRST_VERSIONS = ["handnet-demo-egohands/1", "handnet-demo-oxford/1"]
 
@@ -109,19 +107,26 @@ def test_a_temporary_experiment_registers_in_the_project_and_applying_it_loses_n
     assert "reports/finetune/validation.json" in project.run("dvc", "metrics", "diff")
 
 
-def test_no_image_reaches_git_or_the_remote(project, tmp_path):
+def test_s3_gets_no_image_until_data_is_opted_in(bucket, project, tmp_path):
     project.run("dvc", "exp", "run", "-S", "finetune.name=renamed")
     assert "renamed/1" in project.versions()
     project.run("dvc", "add", "data")
-    project.run("dvc", "remote", "add", "--default", "shelf", str(tmp_path / "remote"))
+    project.run("dvc", "remote", "add", "--default", "shelf", f"s3://{bucket.name}/dvc")
     project.run("dvc", "push", "--run-cache", "--all-commits")
-    pushed = {path.read_bytes() for path in (tmp_path / "remote").rglob("*") if path.is_file()}
+    pushed = {entry.get()["Body"].read() for entry in bucket.objects.all()}
     assert (project.root / "outputs/pretrain/model/model.safetensors").read_bytes() in pushed
     assert not [
         c for c in pushed if c.startswith((b"\xff\xd8", b"\x89PNG", b"\x1f\x8b", b"MATLAB"))
     ]
     names = project.run("git", "log", "--all", "--name-only", "--format=").splitlines()
     assert not [name for name in names if name.startswith(("data/", "work/")) or ".png" in name]
+
+    project.run("sh", "-c", "rm data.dvc && dvc add data && dvc push")
+    project.commit()
+    project.run("git", "clone", ".", str(tmp_path / "clone"))
+    Project(tmp_path / "clone").run("dvc", "pull")
+    for folder in ("data", "outputs"):
+        assert digest_path(tmp_path / "clone" / folder) == digest_path(project.root / folder)
 
 
 def test_dag_and_plots(project):
@@ -131,54 +136,6 @@ def test_dag_and_plots(project):
     page = (project.root / "dvc_plots/index.html").read_text()
     for phase in ("pretrain", "finetune"):
         assert f"{phase}/precision_recall.json" in page and f"{phase}_pictures_misses.png" in page
-
-
-def until(process, phrase):
-    for line in process.stdout:
-        if phrase in line:
-            return
-    pytest.fail(f"the run ended without printing {phrase}")
-
-
-def test_interruptions_and_edits_record_nothing_and_lose_no_epoch(project):
-    project.run(
-        "handnet",
-        "preset",
-        "demo",
-        *TINY,
-        "finetune.source=data/my hands",
-        "finetune.start=backbone",
-        "finetune.epochs=8",
-        "compute.workers=2",
-    )
-    model = project.root / "outputs/finetune/model"
-
-    with project.start("dvc", "repro") as process:
-        until(process, "epoch 1/8")
-        os.killpg(process.pid, signal.SIGINT)
-        output = process.stdout.read()
-    assert process.returncode != 0 and not model.exists(), output
-
-    with project.start("dvc", "repro") as process:
-        until(process, "Training on 2 workers")
-        project.replace("params.yaml", "seed: 0", "seed: 1")
-        output = process.stdout.read()
-    assert "the settings of train-finetune changed during this run" in output
-    assert not model.exists() and project.versions() == FIRST_VERSIONS
-
-    project.replace("params.yaml", "seed: 1", "seed: 0")
-    assert project.repro() == {"train-finetune", "evaluate-finetune"}
-    killed, failed, done = project.runs()[2:]
-    assert [run.info.status for run in (killed, failed, done)] == ["KILLED", "FAILED", "FINISHED"]
-    # No two runs measure the same speed, so these steps were not trained again.
-    speeds = [
-        [
-            point.value
-            for point in project.client.get_metric_history(r.info.run_id, "images_per_second")
-        ]
-        for r in (killed, failed, done)
-    ]
-    assert speeds[0][0] == speeds[1][0] and speeds[1] == speeds[2] and len(speeds[2]) == 8
 
 
 @pytest.mark.parametrize(
@@ -195,10 +152,3 @@ def test_a_bad_setting_stops_the_run_before_anything_is_deleted(project, old, ne
     project.replace("params.yaml", old, new)
     assert message in project.run("dvc", "repro", fails=True)
     assert digest_path(project.root / "outputs") == before
-
-
-def test_the_demo_learns_to_find_hands(tmp_path):
-    project = Project.create(tmp_path / "project")
-    project.repro()
-    assert project.metrics("pretrain")["AP50"] >= 80
-    assert project.metrics("finetune")["AP50"] >= 80

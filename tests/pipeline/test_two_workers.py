@@ -9,14 +9,16 @@ import torch
 import worker_tasks
 from support import REPOSITORY, tiny_model
 
+from handnet.config import ComputeSettings
 from handnet.training.loop import validate
 from handnet.training.step import DivergedError
-from pipelines.cluster import Placement, ray_session
+from pipelines.cluster import ray_session
+from pipelines.placement import Placement
 from pipelines.ray_training import run_on_workers
 
 pytestmark = pytest.mark.slow
 
-TWO = Placement(workers=2, use_gpu=False, threads=1, loaders=0)
+TWO = Placement(workers=2, gpus=0, threads=1, loaders=0)
 
 
 class Watcher(threading.Thread):
@@ -42,7 +44,7 @@ def watcher():
     try:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("PYTHONPATH", f"{REPOSITORY}:{REPOSITORY / 'tests'}")
-            with ray_session():
+            with ray_session(ComputeSettings()):
                 yield watcher
     finally:
         watcher.done.set()
@@ -57,7 +59,7 @@ def samples(dataset):
 def results(watcher, tmp_path_factory, samples):
     folder = tmp_path_factory.mktemp("workers")
     config = {"folder": folder, "samples": samples}
-    run_on_workers(worker_tasks.compute_everything, config, TWO, folder / "run")
+    run_on_workers(worker_tasks.compute_everything, config, TWO)
     return [torch.load(folder / f"{rank}.pt") for rank in range(2)]
 
 
@@ -75,9 +77,9 @@ def test_validation_counts_each_of_an_odd_number_of_images_once(results, samples
         assert result["validation"]["metrics"] == pytest.approx(expected.metrics)
 
 
-def test_a_loss_that_is_not_finite_on_one_worker_stops_both_and_names_its_images(watcher, tmp_path):
+def test_a_loss_that_is_not_finite_on_one_worker_stops_both_and_names_its_images(watcher):
     with pytest.raises(DivergedError, match=r"`rpn_objectness` is not finite on 2\.jpg, 3\.jpg\."):
-        run_on_workers(worker_tasks.diverge_on_the_second_worker, {}, TWO, tmp_path / "run")
+        run_on_workers(worker_tasks.diverge_on_the_second_worker, {}, TWO)
 
 
 def test_ray_stays_on_loopback_and_starts_no_api_server(results, watcher):

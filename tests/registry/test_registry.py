@@ -1,31 +1,22 @@
-import os
 import shutil
-import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import same_weights, tiny_model, weights_of
+from support import tiny_model
 
 from handnet import HandDetector
 from handnet.errors import HandnetError
 from handnet.registry.publishing import Validation, challenge_champion, register
 from handnet.registry.runs import Run, RunDescription
 from handnet.registry.store import Store
+from handnet.registry.tracker import Tracker
 from handnet.training.history import Record
 from handnet.training.loop import validate
 
-DESCRIPTION = RunDescription("a run", {"seed": "0"}, {"phase": "pretrain"})
-
-
-@pytest.fixture(scope="module")
-def empty_project(tmp_path_factory):
-    """Creating the tables is slow, so tests copy them."""
-    folder = tmp_path_factory.mktemp("empty")
-    Store.open(folder, create=True)
-    (folder / "mlruns/handnet").mkdir(parents=True, exist_ok=True)
-    return folder
+DESCRIPTION = RunDescription("key", "a run", {"seed": "0"}, {"phase": "pretrain"})
 
 
 @pytest.fixture
@@ -40,8 +31,8 @@ def publish(store, tmp_path, dataset):
 
     def publish(seed, score, data="first"):
         tiny_model(f"seed={seed}")[0].save(tmp_path / f"model{seed}")
-        with Run.start(store, DESCRIPTION) as run:
-            version = register(run, "hands", tmp_path / f"model{seed}")
+        run = Run.open(store, replace(DESCRIPTION, key=str(seed)))
+        version = register(run, "hands", tmp_path / f"model{seed}")
         challenge_champion(store, version, Validation(score, data, dataset.splits["val"]))
         return int(store.client.get_model_version_by_alias("hands", "champion").version)
 
@@ -87,9 +78,12 @@ def test_loading_creates_no_store(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_store_that_lacks_a_run_gets_one_copy(store):
-    history = [Record(10, 1, {"loss/total": 2.0}), Record(20, 1, {"loss/total": 1.0})]
-    first, second = (Run.find_or_copy(store, "f" * 32, DESCRIPTION, history) for _ in range(2))
+def test_a_reopened_run_takes_only_what_it_lacks(store):
+    history = [Record(n, 1, {"loss/total": 20 / n, "learning_rate": 1.0}) for n in (10, 20)]
+    first = Run.open(store, DESCRIPTION)
+    first.log([replace(history[0], timestamp=0)])
+    second = Run.open(store, replace(DESCRIPTION, params={"seed": "1"}))
+    second.log(history)
     assert first.id == second.id
     points = store.client.get_metric_history(first.id, "loss/total")
     assert [(point.step, point.value) for point in points] == [(10, 2.0), (20, 1.0)]
@@ -99,9 +93,9 @@ def test_a_store_that_lacks_a_run_gets_one_copy(store):
     ("error", "status"), [(ValueError, "FAILED"), (KeyboardInterrupt, "KILLED")]
 )
 def test_a_run_says_how_it_ended(store, error, status):
-    with pytest.raises(error), Run.start(store, DESCRIPTION) as run:
+    with pytest.raises(error), Tracker(store) as tracker, tracker.running(DESCRIPTION):
         raise error
-    assert store.client.get_run(run.id).info.status == status
+    assert store.client.get_run(Run.open(store, DESCRIPTION).id).info.status == status
 
 
 @pytest.mark.slow
@@ -128,26 +122,3 @@ def test_a_relative_sqlite_address_is_anchored_in_the_project(store, tmp_path, m
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db")
     monkeypatch.chdir(tmp_path)
     assert Store.open(tmp_path / "my projéct").uri == store.uri
-
-
-@pytest.mark.slow
-def test_a_server_takes_a_model_and_gives_it_back(tmp_path, free_port, monkeypatch, dataset):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
-    command = f"-m mlflow server --backend-store-uri sqlite:///s.db --workers 1 --port {free_port}"
-    with subprocess.Popen([sys.executable, *command.split()], start_new_session=True) as server:
-        try:
-            monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port}")
-            store = Store.open(create=True)  # its client retries until the server is up
-            model, _ = tiny_model()
-            model.save(tmp_path / "model")
-            for _ in range(2):
-                run = Run.find_or_copy(store, "f" * 32, DESCRIPTION, [])
-                version = register(run, "hands", tmp_path / "model")
-                challenge_champion(store, version, Validation(1, "data", []))
-            assert len(store.client.search_model_versions()) == 1
-            pulled = HandDetector.load("models:/hands@champion").model
-            assert same_weights(weights_of(pulled), weights_of(model))
-        finally:
-            os.killpg(server.pid, signal.SIGTERM)
-    assert not (tmp_path / "mlflow.db").exists()

@@ -1,0 +1,59 @@
+"""One training, described so that any node can run it."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import ray
+import torch
+
+from handnet.config import PhaseName, Recipe, Settings
+from handnet.data.converted import read_dataset
+from handnet.storage import Folder
+from handnet.training.loop import Hardware, Trainer
+from handnet.training.run_folder import News, RunFolder
+from handnet.training.start import initial_model
+from pipelines import IS_EMBEDDED
+from pipelines.placement import Placement
+from pipelines.staging import Parcel
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Settings
+    phase: PhaseName
+    start: ray.ObjectRef  # of a `Start`
+    dataset: Path | Parcel
+    placement: Placement
+    run: RunFolder
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.settings.phase(self.phase)
+
+    def train(self, device: torch.device) -> Generator[News, None, None]:
+        """In this process: alone, or as one of the workers of a process group."""
+        settings, recipe = self.settings, self.recipe
+        torch.set_num_threads(self.placement.threads)
+        cv2.setNumThreads(0)
+        has_bfloat16 = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+        mixed_precision = settings.compute.mixed_precision and has_bfloat16
+        trainer = Trainer(
+            initial_model(settings.model, recipe, settings.seed, ray.get(self.start)),
+            read_dataset(self._dataset_here(), ("train", "val")),
+            recipe,
+            settings.seed,
+            Hardware(device, self.placement.loaders, mixed_precision),
+        )
+        yield from self.run.train(trainer, settings.compute.checkpoint_seconds)
+
+    def _dataset_here(self) -> Path:
+        if isinstance(self.dataset, Path):
+            return self.dataset
+        return self.dataset.unpack(Path(ray.get_runtime_context().get_temp_dir(), "handnet-data"))
+
+
+def reachable(dataset: Path, digest: str, storage: Folder) -> Path | Parcel:
+    """The dataset in a form that workers can open."""
+    return dataset.resolve() if IS_EMBEDDED else Parcel.send(dataset, digest, storage)

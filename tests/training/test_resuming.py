@@ -1,0 +1,69 @@
+"""A run that is broken off ends with the weights of an unbroken one, bit for bit."""
+
+import itertools
+
+import pytest
+import torch
+from support import tiny_model
+from worker_tasks import break_and_resume
+
+from handnet.files import digest_path
+from handnet.storage import Folder
+from handnet.training.loop import Hardware, Trainer
+from handnet.training.run_folder import RunFolder
+
+# Records come at steps 10, 12, 12 (validation), 20, 24 and 24 (validation).
+RECIPE = ("pretrain.crops_per_epoch=24", "pretrain.batch_size=2")
+
+
+@pytest.fixture
+def train(dataset, tmp_path):
+    def train(name, *overrides, records=None):
+        model, recipe = tiny_model(*RECIPE, *overrides)
+        model.detector.box_head.hidden.append(torch.nn.Dropout(0.1))  # uses the global generator
+        run = RunFolder(Folder.at(tmp_path / name))
+        training = run.train(Trainer(model, dataset, recipe, 0, Hardware()), checkpoint_seconds=0)
+        return [n for n in itertools.islice(training, records) if isinstance(n, str)]
+
+    return train
+
+
+def results(folder):
+    history = RunFolder(Folder.at(folder)).history()
+    losses = [(record.position, record.metrics.get("loss/total")) for record in history]
+    return digest_path(folder / "model"), losses
+
+
+@pytest.mark.parametrize(
+    ("records", "step", "override"),
+    [
+        (1, 10, "accumulation=2"),
+        (2, 12, "optimizer.kind=sgd"),
+        (4, 20, "optimizer.kind=adamw"),
+    ],
+)
+def test_a_run_resumes_from_any_record(train, tmp_path, records, step, override):
+    assert train("whole", f"pretrain.{override}") == []
+    train("broken", f"pretrain.{override}", records=records)
+    assert train("broken", f"pretrain.{override}") == [f"resuming from step {step}"]
+    assert results(tmp_path / "broken") == results(tmp_path / "whole")
+
+
+def test_a_cut_off_checkpoint_gives_way_to_the_one_before(train, tmp_path):
+    train("whole")
+    train("broken", records=4)
+    _, latest = sorted((tmp_path / "broken/checkpoints").iterdir())  # the others were pruned
+    latest.write_bytes(latest.read_bytes()[:-100])
+    assert train("broken") == [
+        f"warning: passing over the damaged checkpoint {latest}",
+        "resuming from step 12",
+    ]
+    assert results(tmp_path / "broken") == results(tmp_path / "whole")
+    assert not latest.exists()
+
+
+@pytest.mark.slow
+def test_three_workers_resume_exactly_too(dataset, tmp_path):
+    """With two, the order of a sum cannot matter."""
+    torch.multiprocessing.spawn(break_and_resume, (dataset, tmp_path), nprocs=3)
+    assert results(tmp_path / "broken") == results(tmp_path / "whole")
