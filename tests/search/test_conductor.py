@@ -1,0 +1,89 @@
+"""The course of a search, with scores that the test makes up."""
+
+import pytest
+
+from handnet.presets import preset_settings
+from handnet.storage import Folder
+from handnet.training.history import Record
+from tune import report
+from tune.__main__ import DEFAULT_SPACE
+from tune.conductor import Conductor
+from tune.ledger import Budget, Ledger
+from tune.plan import Plan, run_folder
+from tune.space import Space
+from tune.trainable import Progress
+
+EPOCHS = 4
+
+
+@pytest.fixture
+def plan(tmp_path):
+    space = Space.load(DEFAULT_SPACE, preset_settings("demo"), "pretrain")
+    return Plan(space, {}, tmp_path, None, 1, Folder.at(tmp_path / "search"))
+
+
+def start(plan, **budget):
+    ledger = Ledger.load(plan.folder)
+    ledger.budget = Budget(**budget)
+    ledger.save(plan.folder)
+    return Conductor(plan, post=lambda _: True)
+
+
+def play(conductor, *scores):
+    """Run the next trial for as long as it is let, or until its scores run out."""
+    trial = conductor.next_trial()
+    for epoch, score in enumerate(scores, start=1):
+        record = Record(epoch, epoch, {"val/mAP": score, "val/AP50": 2 * score})
+        if epoch == EPOCHS:
+            run_folder(conductor.plan.folder, trial).model.write("weights", b"")
+        if not conductor.take(trial.number, Progress([record], [], is_finished=epoch == EPOCHS)):
+            break
+    return trial.number, trial.outcome, len(trial.epochs)
+
+
+def test_poor_trials_stop_early_but_never_the_present_settings(plan):
+    conductor = start(plan, trials=4)
+    baseline = conductor.next_trial()
+    assert play(conductor, 20, 30, 31, 32) == (1, "finished", 4)
+    assert play(conductor, 10, 40, 41, 42) == (2, "stopped early", 1)
+    assert play(conductor, 25, 26, 41, 42) == (3, "stopped early", 2)
+    assert conductor.take(baseline.number, Progress([Record(1, 1, {"val/mAP": 0})], []))
+    assert conductor.next_trial() is None
+
+
+def test_a_continued_search_remembers_its_rungs_and_takes_up_its_trials(plan):
+    conductor = start(plan, trials=3)
+    play(conductor, 20, 30, 31, 32)
+    assert play(conductor, 25) == (1, "running", 1)
+    continued = start(plan, trials=3)
+    assert play(continued, 25, 35, 36, 37) == (1, "finished", 4)
+    assert play(continued, 21, 50) == (2, "stopped early", 1)
+    assert continued.ledger.trials[1].changes == conductor.ledger.trials[1].changes
+    assert [name for name in plan.folder.names() if "model" in name] == ["trials/1/model/weights"]
+
+
+def test_when_time_is_up_only_the_present_settings_go_on(plan):
+    conductor = start(plan, seconds=3600)
+    play(conductor, 1)
+    play(conductor, 2)
+    continued = start(plan, seconds=0)
+    assert play(continued, 1, 1, 1, 1) == (0, "finished", 4)
+    assert play(continued, 2, 2, 2, 2) == (1, "stopped early", 1)
+    assert continued.next_trial() is None
+
+
+@pytest.mark.parametrize(
+    ("last", "verdict"),
+    [(30, "No trial beat the present settings"), (31, "Trial 1 beat the present settings")],
+)
+def test_only_a_higher_score_from_a_whole_run_wins(plan, last, verdict):
+    conductor = start(plan, trials=3)
+    play(conductor, 10, 20, 30, 29)
+    play(conductor, 10, 20, 25, last)
+    play(conductor, 50)
+    conductor.take(2, Progress([], [], failure="diverged"))
+    assert report.verdict(conductor.ledger).startswith(verdict)
+    assert report.table(conductor.ledger, plan.space).splitlines()[-1].split()[1:4:2] == [
+        "2",
+        "failed",
+    ]

@@ -1,0 +1,15 @@
+# From the project's folder: docker build -f tune/kuberay/Dockerfile -t IMAGE .
+FROM python:3.11-slim
+
+# KubeRay's health probes call wget.
+RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf /var/lib/apt/lists/*
+
+# File by file, so that no data and no credentials get in.
+WORKDIR /project
+COPY pyproject.toml constraints.txt README.md ./
+COPY handnet handnet
+RUN pip install --no-cache-dir --constraint constraints.txt .
+COPY pipelines pipelines
+COPY tune tune
+COPY .dvc/config .dvc/config
+COPY .dvcignore dvc.yaml params.yaml ./

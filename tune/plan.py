@@ -1,0 +1,49 @@
+"""A search, described so that any node can run it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import ray
+
+from handnet.config import PhaseName, Settings
+from handnet.storage import Folder
+from handnet.training.run_folder import RunFolder
+from pipelines.job import Job
+from pipelines.placement import Placement
+from pipelines.staging import Parcel
+from pipelines.starting import start_of
+from tune.ledger import Trial
+from tune.space import Space
+
+
+def start_variants(space: Space) -> list[Settings]:
+    """Settings for each set of first weights that a trial may need."""
+    keys = "model.backbone", "model.pretrained", "finetune.start"
+    variants = [space.settings, *map(space.settings_of, space.combinations(keys))]
+    return list({start_key(variant, space.phase): variant for variant in variants}.values())
+
+
+def start_key(settings: Settings, phase: PhaseName) -> str:
+    """Equal for trials that begin with the same weights."""
+    start, model = start_of(settings, phase), settings.model
+    return f"{start} {model.backbone} {model.pretrained}" if start == "backbone" else start
+
+
+@dataclass(frozen=True)
+class Plan:
+    space: Space
+    starts: dict[str, ray.ObjectRef]  # by `start_key`
+    dataset: Path | Parcel
+    placement: Placement
+    slots: int  # trials at once
+    folder: Folder
+
+    def job(self, trial: Trial) -> Job:
+        settings, phase = self.space.settings_of(trial.changes), self.space.phase
+        start = self.starts[start_key(settings, phase)]
+        run = run_folder(self.folder, trial)
+        return Job(settings, phase, start, self.dataset, self.placement, run)
+
+
+def run_folder(search: Folder, trial: Trial) -> RunFolder:
+    return RunFolder(search / "trials" / str(trial.number))

@@ -1,0 +1,145 @@
+"""A search from the user's side: prepare it, follow it, and publish its result."""
+
+import tempfile
+from pathlib import Path
+
+import ray
+
+from handnet.data.converted import read_dataset
+from handnet.errors import HandnetError
+from handnet.files import digest_json, digest_path
+from handnet.registry.publishing import Validation, challenge_champion, register
+from handnet.registry.runs import Run, RunDescription
+from handnet.registry.store import Store, mlflow_errors
+from handnet.registry.tracker import Tracker
+from handnet.training.history import validations
+from pipelines.errands import Errand
+from pipelines.fingerprints import code_digests, fingerprint
+from pipelines.job import reachable
+from pipelines.layout import Layout, project_root
+from pipelines.placement import Placement
+from pipelines.provenance import (
+    FOLDER_TAG,
+    VALIDATION_TAG,
+    origin_tags,
+    registered_name,
+    run_name,
+    settings_params,
+)
+from pipelines.starting import DIGEST_TAG, load_start
+from pipelines.workspace import alone_in, open_storage
+from tune import report
+from tune.conductor import Update
+from tune.engine import run_trials
+from tune.ledger import Budget, Ledger, Trial
+from tune.plan import Plan, run_folder, start_key, start_variants
+from tune.space import Space
+from tune.tracking import Family, status_of, winner_tags
+
+
+class Search:
+    """Its folder is named by all that decides its trials, so the same command continues it."""
+
+    def __init__(self, space: Space) -> None:
+        settings, phase = space.settings, space.phase
+        self.space, self.store = space, Store.open(project_root(), create=True)
+        self.data_folder = Layout(phase).dataset
+        self.data_digest = digest_path(self.data_folder)
+        self.dataset = read_dataset(self.data_folder)
+        self.starts = {
+            start_key(variant, phase): load_start(variant, phase, self.store)
+            for variant in start_variants(space)
+        }
+        identity = [
+            fingerprint("train", phase, settings),
+            code_digests("tune.conductor"),
+            {key: repr(dimension) for key, dimension in space.dimensions.items()},
+            self.data_digest,
+            [tags.get(DIGEST_TAG) for _, tags in self.starts.values()],
+        ]
+        self.name = f"{phase}-{digest_json(identity)[:16]}"
+        self.folder = open_storage(settings.compute) / "searches" / self.name
+
+    def run(self, budget: Budget | None, placement: Placement, slots: int) -> Trial:
+        """Returns the winner. Without a budget, a search keeps the one that it had."""
+        with alone_in(f"search-{self.name}"):
+            ledger = Ledger.load(self.folder)
+            ledger.budget = budget or ledger.budget
+            ledger.save(self.folder)
+            family = self._family(ledger)
+            if ledger.trials:
+                ended = len(ledger.trials) - len(ledger.running())
+                print(f"Continuing the search in {self.folder}: {ended} trials have ended.")
+            if ledger.has_room or ledger.running():
+                print(f"Running {slots} at a time, each on {placement}.", flush=True)
+                self._follow(self._plan(placement, slots), family)
+            return self._publish(Ledger.load(self.folder), family)
+
+    def _family(self, ledger: Ledger) -> Family:
+        settings, phase = self.space.settings, self.space.phase
+        params = settings_params(settings, phase)
+        params |= {key: str(dimension) for key, dimension in self.space.dimensions.items()}
+        tags = origin_tags(phase, self.dataset) | {FOLDER_TAG: f"searches/{self.name}"}
+        parent = RunDescription(ledger.key, f"search-{run_name(phase, self.dataset)}", params, tags)
+        return Family(parent, self.space, self.starts)
+
+    def _plan(self, placement: Placement, slots: int) -> Plan:
+        storage = open_storage(self.space.settings.compute)
+        starts = {key: ray.put(start) for key, (start, _) in self.starts.items()}
+        dataset = reachable(self.data_folder, self.data_digest, storage)
+        return Plan(self.space, starts, dataset, placement, slots, self.folder)
+
+    def _follow(self, plan: Plan, family: Family) -> None:
+        latest: dict[int, Trial] = {}
+        with Tracker(self.store) as tracker, tracker.running(family.parent):
+            try:
+                for update in Errand(run_trials, plan):
+                    trial = latest[update.trial.number] = update.trial
+                    tracker.log(family.child(trial), update.records)
+                    tracker.set_status(family.child(trial), *status_of(trial))
+                    _announce(update)
+            finally:
+                for trial in latest.values():
+                    if trial.outcome == "running":
+                        tags = {"trial.outcome": "interrupted"}
+                        tracker.set_status(family.child(trial), "KILLED", tags)
+
+    def _publish(self, ledger: Ledger, family: Family) -> Trial:
+        folder, winner = Path("reports", f"search-{self.space.phase}"), ledger.winner
+        report.write_report(ledger, self.space, family.parent.name, folder)
+        if self.space.settings.compute.storage:
+            (self.folder / "reports").upload(folder)
+        print(f"\n{report.table(ledger, self.space)}\n\n{report.verdict(ledger)}")
+        with mlflow_errors("take the search; run the same command again"):
+            parent = Run.open(self.store, family.parent)
+            for trial in ledger.trials:  # whatever an interruption or an absent server missed
+                child = Run.open(self.store, family.child(trial))
+                child.log(run_folder(self.folder, trial).history() or [])
+                child.set_status(*status_of(trial))
+            parent.log_report({"best/mAP": winner.score} if winner else {}, folder, "report")
+            if winner is None:
+                parent.set_status("FAILED")
+                raise HandnetError(f"every trial failed; {folder / 'trials.json'} says why")
+            parent.set_status("FINISHED", winner_tags(winner))
+            self._register(winner, family.child(winner))
+        print(f"The report is in {folder}, and in the MLflow run {parent.id}.")
+        return winner
+
+    def _register(self, winner: Trial, description: RunDescription) -> None:
+        name = registered_name(self.space.settings.phase(self.space.phase), self.dataset)
+        with tempfile.TemporaryDirectory() as scratch:
+            run_folder(self.folder, winner).model.download(Path(scratch))
+            version = register(Run.open(self.store, description), name, Path(scratch))
+        digest, samples = description.tags[VALIDATION_TAG], self.dataset.splits["val"]
+        challenge_champion(self.store, version, Validation(winner.score, digest, samples))
+
+
+def _announce(update: Update) -> None:
+    trial, lines = update.trial, list(update.notices)
+    if validations(update.records):
+        lines.append(f"epoch {len(trial.epochs)}, val mAP {trial.scores[-1]:.2f}")
+    if trial.outcome != "running":
+        reason = trial.reason.partition("\n")[0]
+        lines.append(trial.outcome + f" ({reason})" * bool(reason))
+    for line in lines:
+        print(f"trial {trial.number}: {line}", flush=True)
