@@ -16,7 +16,7 @@ run: setup
 	.venv/bin/dvc repro
 
 test: setup
-	.venv/bin/pytest
+	.venv/bin/pytest -n 2
 
 test-quick: setup
 	.venv/bin/pytest -m 'not slow'

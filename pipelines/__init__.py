@@ -1,5 +1,6 @@
 """A module for each DVC stage, and the glue between the library and Ray Train."""
 
+import gc
 import os
 import secrets
 import sys
@@ -32,3 +33,5 @@ _EMBEDDED = {
 }
 for _name, _value in (ENVIRONMENT | (_EMBEDDED if IS_EMBEDDED else {})).items():
     os.environ.setdefault(_name, _value)
+
+gc.set_threshold(50_000)  # at the default, collecting is a quarter of the time that imports take

@@ -17,7 +17,7 @@ import torch.distributed
 from ray._private.node import Node
 from ray._private.runtime_env.constants import RAY_JOB_CONFIG_JSON_ENV_VAR
 from ray._private.state import state
-from ray.core.generated.gcs_pb2 import PlacementGroupTableData
+from ray.core.generated import gcs_pb2
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig
 from ray.train.v2._internal.execution.callback import ControllerCallback
@@ -44,7 +44,7 @@ def remove_orphaned_groups() -> None:
     """Free the resources that this job's killed Train controllers still hold."""
     job = ray.get_runtime_context().get_job_id()
     for entry in state._connect_and_get_accessor().get_placement_group_table():
-        group = PlacementGroupTableData.FromString(entry)
+        group = gcs_pb2.PlacementGroupTableData.FromString(entry)  # type: ignore[attr-defined]
         is_ours = group.creator_job_id.hex() == job and group.state != group.REMOVED
         # A task's group, such as a trial's own, counts as one whose actor is dead.
         is_an_actors = group.creator_actor_id and not ray.ActorID(group.creator_actor_id).is_nil()

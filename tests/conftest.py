@@ -11,6 +11,7 @@ for name in list(os.environ):
     if name.startswith(("AWS_", "MLFLOW_TRACKING", "RAY_ADDRESS", "HANDNET_OWNER", "DVC_ROOT")):
         del os.environ[name]
 os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "HF_HUB_OFFLINE": "1"}
+os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side
 
 import pipelines  # noqa: E402, F401 (it must configure Ray before any test imports that)
 from handnet.data import generated  # noqa: E402

@@ -17,6 +17,7 @@ from handnet.registry.store import Store
 FILES = ("dvc.yaml", "data.dvc", "params.yaml", ".gitignore", ".dvcignore")
 FILES += (".dvc/config", ".dvc/.gitignore")
 
+PIPED = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 
 
@@ -32,7 +33,9 @@ def until(process, phrase):
 class Project:
     def __init__(self, root):
         self.root = root
-        self.environment = os.environ | {
+        # Importing `pipelines` has set these here, and the commands must set them for themselves.
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("RAY_", "GLOO_"))}
+        self.environment = inherited | {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(root.parent / "home"),
             "DVC_SITE_CACHE_DIR": str(root.parent / "dvc-site"),
@@ -56,14 +59,7 @@ class Project:
         return project
 
     def start(self, *command):
-        return running(
-            command,
-            cwd=self.root,
-            env=self.environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+        return running(command, cwd=self.root, env=self.environment, **PIPED)
 
     def run(self, *command, fails=False):
         with self.start(*command) as process:

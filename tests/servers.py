@@ -1,6 +1,7 @@
 """Real servers and processes, started on loopback and ended by their own ids."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -46,17 +47,21 @@ def is_gone(process):
 
 
 def titled(process, title):
-    """The processes below one whose titles, which Ray sets, start like this."""
+    """The processes below one whose titles, which Ray sets, match a pattern."""
     found = []
     for member in family_of(process):
         with suppress(psutil.Error):
-            found += [member] if " ".join(member.cmdline()).startswith(title) else []
+            found += [member] if re.match(title, " ".join(member.cmdline())) else []
     return found
 
 
 @contextmanager
 def running(command, **options):
-    with subprocess.Popen(command, start_new_session=True, **options) as process:
+    def prepare():
+        os.setsid()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores it
+
+    with subprocess.Popen(command, preexec_fn=prepare, **options) as process:
         try:
             yield process
         finally:

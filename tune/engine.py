@@ -20,7 +20,7 @@ STEPS_PER_SWEEP = 50  # of Tune's own loop, about five seconds
 def run_trials(post: Post, plan: Plan) -> None:
     conductor, placement = Conductor(plan, post), plan.placement
     # Ray Train reserves its workers' resources itself, and a bundle may not be empty.
-    bundle = placement.resources if placement.workers == 1 else {"memory": 1000}
+    bundle = placement.resources if placement.workers == 1 else {"memory": 1000.0}
     runner = tune.with_parameters(TrialRunner, plan=plan)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         tune.Tuner(

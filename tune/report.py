@@ -106,7 +106,7 @@ def _plot_settings(ledger: Ledger, space: Space, title: str) -> Figure:
 def _scatter(axes: Axes, trials: list[Trial], places: list[Any]) -> None:
     groups: dict[str, list[tuple[Any, float]]] = {}
     for trial, place in zip(trials, places, strict=True):
-        group = "present settings" if trial.number == BASELINE else trial.outcome
+        group: str = "present settings" if trial.number == BASELINE else trial.outcome
         groups.setdefault(group, []).append((place, trial.score))
     for group, points in groups.items():
         style: Any = (

@@ -2,7 +2,9 @@
 
 import json
 from dataclasses import dataclass
+from typing import cast
 
+from handnet.config import PhaseName
 from handnet.errors import HandnetError
 from handnet.registry.runs import RunDescription, Status
 from handnet.registry.store import Store, mlflow_errors
@@ -59,4 +61,5 @@ def read_winner(store: Store, run_id: str) -> Changes:
         tags = store.client.get_run(run_id).data.tags
     if WINNER_TAG not in tags:
         raise HandnetError(f"{run_id} is not the parent run of a search that has ended")
-    return {full_key(k, tags["phase"]): v for k, v in json.loads(tags[WINNER_TAG]).items()}
+    phase = cast(PhaseName, tags["phase"])
+    return {full_key(key, phase): value for key, value in json.loads(tags[WINNER_TAG]).items()}

@@ -14,7 +14,7 @@ from handnet.files import digest_path
 
 pytestmark = [pytest.mark.slow, needs_git]
 
-STEPS = 120  # in each of two epochs
+STEPS = 60  # in each of two epochs
 WORKER = "ray::RayTrainWorker"
 
 

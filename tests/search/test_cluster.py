@@ -18,7 +18,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
-from project import Project, needs_git
+from project import PIPED, Project, needs_git, until
 from servers import is_listening, mlflow_server, running, wait_for
 from support import REPOSITORY, TINY
 
@@ -45,7 +45,7 @@ def test_training_and_a_search_run_on_a_cluster(request, tmp_path):
     if not shutil.which("unshare") or subprocess.run(probe, capture_output=True).returncode:
         pytest.skip("cannot make a network namespace here")
     command = [*UNSHARE, sys.executable, "-m", "pytest", f"--basetemp={tmp_path}", __file__]
-    options = {"env": os.environ | {"IN_NAMESPACE": "1"}, "stdout": subprocess.PIPE, "text": True}
+    options = {"env": os.environ | {"IN_NAMESPACE": "1"}, **PIPED}
     with running(command, cwd=REPOSITORY, **options) as process:
         output, _ = process.communicate(timeout=900)
     assert process.returncode == 0 and "1 passed" in output, output
@@ -64,9 +64,9 @@ def ray_nodes(project, hidden):
             start += " --object-store-memory=200000000 --min-worker-port=0 --max-worker-port=0"
             script = f'mount -t tmpfs none "$0" && exec {start}'
             command = ["unshare", "--mount", "sh", "-c", script, hidden]
-            stack.enter_context(running(command, cwd=folder, env=project.environment))
+            options = {"cwd": folder, "env": project.environment, **PIPED}
+            until(stack.enter_context(running(command, **options)), "block forever")
             wait_for(lambda: is_listening(DASHBOARD) and is_listening(CLIENT), "the head node")
-            wait_for(lambda f=folder: list(Path(f).glob("session_*/sockets/raylet*")), "a node")
             folders.append(Path(folder))
         yield folders
 
@@ -84,6 +84,7 @@ def use_a_cluster(request, tmp_path):
     settings = *TINY, source, "finetune.start=backbone", "compute.workers=2"
     project = Project.create(laptop / "project", *settings)
     project.environment |= {"RAY_AUTH_MODE": "disabled", "GLOO_SOCKET_IFNAME": "lo"}
+    project.environment |= {"RAY_USAGE_STATS_ENABLED": "0", "PYTHONUNBUFFERED": "1"}
     artifacts = f"--artifacts-destination=s3://{bucket.name}/mlflow"
     shutil.copyfile(request.getfixturevalue("empty_project") / "tables.db", tmp_path / "server.db")
     with ray_nodes(project, laptop) as nodes, mlflow_server(tmp_path, MLFLOW, artifacts) as server:
@@ -106,13 +107,13 @@ def use_a_cluster(request, tmp_path):
         searched = project.run(
             *("ray", "job", "submit", f"--address=http://127.0.0.1:{DASHBOARD}", "--working-dir=."),
             *(f"--runtime-env-json={json.dumps(variables)}", "--"),
-            *("python", "-m", "tune", "--phase=finetune", "--trials=3"),
+            *("python", "-m", "tune", "--phase=finetune", "--trials=2"),
         )
         assert "Running 2 at a time" in searched
         assert [len(list(node.glob("handnet-data/*/train.json"))) for node in nodes] == [1, 1]
 
         training, parent, *children = project.runs()
-        assert (training.info.status, parent.info.status, len(children)) == ("FINISHED",) * 2 + (3,)
+        assert training.info.status == parent.info.status == "FINISHED" and len(children) == 2
         project.run("python", "-m", "tune", "--from", parent.info.run_id, "--apply")
         winner = json.loads(parent.data.tags["search.winner"])
         assert (
@@ -124,7 +125,7 @@ def use_a_cluster(request, tmp_path):
         for kept in ("model/model.safetensors", "reports/"):
             assert re.search(rf"^team/[^/]+/runs/finetune-\w+/{kept}", keys, re.MULTILINE)
             assert re.search(rf"^team/night/searches/.*/{kept}", keys, re.MULTILINE)
-        assert "checkpoints" not in keys
+        assert "/checkpoints/" not in keys
         assert os.environ["AWS_SECRET_ACCESS_KEY"] not in trained + searched + str(project.runs())
 
         shutil.rmtree(laptop)

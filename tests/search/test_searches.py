@@ -81,7 +81,7 @@ def test_asha_stops_a_trial_of_two_workers_and_a_killed_one_resumes(tmp_path, ox
         until(process, "trial 1: stopped early (behind the other trials)")
         wait_for(lambda: list(project.root.glob("work/**/trials/2/*/step-*")), "the next trial")
         assert len(titled(process, "ray::RayTrainWorker")) == 2
-        titled(process, "ray::TrialRunner")[0].kill()
+        titled(process, r"ray::\w+\.train")[0].kill()
         output = process.stdout.read()
     assert process.wait() == 0 and "trial 2: resuming from step" in output, output
     assert "No trial beat the present settings" in output
