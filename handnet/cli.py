@@ -30,10 +30,10 @@ def preset(
     overrides: Annotated[list[str] | None, typer.Argument(help="Settings, as key=value.")] = None,
 ) -> None:
     """Write a preset and overrides into params.yaml, keeping its comments."""
-    from handnet.presets import preset_settings, write_params
+    from handnet.presets import preset_backbones, preset_settings, write_params
 
     settings = preset_settings(name, overrides or [])
-    if settings.model.backbone != preset_settings(name).model.backbone:
+    if settings.model.backbone not in preset_backbones():
         from handnet.models.backbone import check_backbone_name
 
         check_backbone_name(settings.model.backbone)

@@ -10,7 +10,7 @@ from handnet.config import PHASES, PhaseName, Settings, load_settings
 from handnet.data.locations import local_path
 from handnet.errors import HandnetError, exit_on_error
 from handnet.files import write_json
-from handnet.models.backbone import check_backbone_name
+from handnet.presets import preset_backbones
 from pipelines import IS_EMBEDDED
 from pipelines.fingerprints import PHASE_KEYS, fingerprint
 from pipelines.layout import PARAMS, WORK, Layout, in_project, project_root, start_marker
@@ -20,7 +20,10 @@ def main() -> None:
     settings = load_settings(PARAMS)
     start = settings.finetune.start
     Path("data").mkdir(exist_ok=True)  # git cannot hold it empty
-    check_backbone_name(settings.model.backbone)
+    if settings.model.backbone not in preset_backbones():
+        from handnet.models.backbone import check_backbone_name
+
+        check_backbone_name(settings.model.backbone)
     for phase in PHASES:
         _check_sources(settings, phase, must_exist=phase == "finetune" or start == "pretrain")
     if start != "pretrain":

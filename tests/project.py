@@ -67,9 +67,9 @@ class Project:
         assert bool(process.returncode) == fails, output
         return output
 
-    def repro(self):
+    def repro(self, *targets):
         """The names of the stages that ran, apart from those that always do."""
-        output = self.run("dvc", "repro")
+        output = self.run("dvc", "repro", *targets)
         stages = set(re.findall(r"Running stage '(?:\S+:)?(\S+)'", output))
         return stages - {"inputs", "register-pretrain", "register-finetune"}
 

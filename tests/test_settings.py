@@ -2,11 +2,12 @@ import re
 import shutil
 
 import pytest
+import timm
 from support import REPOSITORY
 
 from handnet.config import Settings, flatten_keys, load_settings
 from handnet.errors import HandnetError
-from handnet.presets import PRESETS, preset_settings, write_params
+from handnet.presets import PRESETS, preset_backbones, preset_settings, write_params
 
 
 @pytest.fixture
@@ -31,6 +32,11 @@ def test_a_preset_is_written_whole_and_keeps_the_comments(params, name):
         write_params(params, preset_settings(preset))
         assert load_settings(params) == preset_settings(preset)
         assert comments(params) == before
+
+
+def test_the_presets_backbones_exist():
+    for name in preset_backbones():
+        assert timm.get_pretrained_cfg(name).architecture == name.partition(".")[0]
 
 
 def test_the_paper_preset_is_the_published_recipe():

@@ -56,9 +56,10 @@ def compute_everything(config):
     results = {name: two_steps(passes) for name, passes in CASES.items()}
     results["validation"] = validate(tiny_model()[0], config["samples"])._asdict()
     torch.save(results, Path(config["folder"], f"{ray.train.get_context().get_world_rank()}.pt"))
+    diverge_on_the_second_worker()
 
 
-def diverge_on_the_second_worker(_):
+def diverge_on_the_second_worker():
     model, recipe = tiny_model()
     batch = random_batch([1, 1], first_seed=2 * distributed.rank())
     if distributed.rank() == 1:

@@ -23,6 +23,11 @@ def preset_settings(name: str, overrides: Sequence[str] = ()) -> Settings:
     return override(preset, dict(map(_parse_override, overrides)), origin="the overrides")
 
 
+def preset_backbones() -> set[str]:
+    """Names that need no check, for which timm would take seconds to import."""
+    return {preset_settings(name).model.backbone for name in PRESETS}
+
+
 def write_params(path: Path, settings: Settings) -> None:
     """Set every value in the file, keeping its comments and its order."""
     document = read_yaml(path, round_trip=True) if path.exists() else None

@@ -88,12 +88,26 @@ class Store:
     def pull(self, address: str, scratch: Path) -> Path:
         """Download a `models:/` address, and return its model folder. None of its code is run."""
         with mlflow_errors(f"fetch {address}"):
+            source = self.client.get_model_version_download_uri(*self._resolve(address))
             mlflow.artifacts.download_artifacts(
-                address, dst_path=str(scratch), tracking_uri=self.uri, registry_uri=self.uri
+                source, dst_path=str(scratch), tracking_uri=self.uri
             )
         for weights in scratch.rglob(WEIGHTS_FILE):
             return weights.parent
         raise HandnetError(f"{address} is not a handnet model")
+
+    def _resolve(self, address: str) -> tuple[str, str]:
+        """Name and version. MLflow's own lookup would ask the working directory's store."""
+        parts = re.fullmatch(r"models:/([^/@]+)(?:@([^/]+)|/(\d+|latest))/?", address)
+        if not parts:
+            raise HandnetError(f"{address} is neither models:/NAME@ALIAS nor models:/NAME/VERSION")
+        name, alias, version = parts.groups()
+        if alias:
+            return name, self.client.get_model_version_by_alias(name, alias).version
+        if version == "latest":
+            latest = self.client.get_registered_model(name).latest_versions
+            return name, str(max((int(entry.version) for entry in latest), default=1))
+        return name, version
 
 
 def address_of(version: ModelVersion) -> str:

@@ -1,5 +1,6 @@
 """The pipeline as users run it, on real DVC, Ray and MLflow, with a tiny model."""
 
+import json
 import shutil
 
 import pytest
@@ -71,18 +72,23 @@ def test_nothing_reruns_for_the_command_line_or_compute(project):
     assert project.versions() == FIRST_VERSIONS and len(project.runs()) == 2
 
 
-def test_an_edited_label_reruns_its_own_phase_only(project):
+def edit_labels(project):
     labels = next(project.root.glob("data/my hands/*/CARDS_OFFICE_B_S/polygons.mat"))
     polygons = loadmat(labels)["polygons"]
     for frame in polygons[0]:
         for polygon in frame:
             polygon += 3
     savemat(labels, {"polygons": polygons})
-    stages = {f"{stage}-finetune" for stage in ("download", "convert", "train", "evaluate")}
-    assert project.repro() == stages
-    assert "handnet-demo-egohands/2" in project.versions()
-    champion = project.client.get_model_version("handnet-demo-egohands", 1)
-    assert champion.tags["val.digest"] == project.runs()[-1].data.tags["dataset.val_digest"]
+
+
+def test_an_edited_label_outdates_its_own_phase_only(project):
+    edit_labels(project)
+    assert project.repro("convert-finetune") == {"download-finetune", "convert-finetune"}
+    outdated = json.loads(project.run("dvc", "status", "--json"))
+    assert {name for name in outdated if "register" not in name} - {"data.dvc", "inputs"} == {
+        "train-finetune",
+        "evaluate-finetune",
+    }
 
 
 def test_a_deleted_store_gets_everything_back_without_training(project, finished):
@@ -94,10 +100,12 @@ def test_a_deleted_store_gets_everything_back_without_training(project, finished
 
 
 def test_a_temporary_experiment_registers_in_the_project_and_applying_it_loses_no_data(project):
+    edit_labels(project)
     start = "finetune.start='models:/handnet-demo-oxford@champion'"
     changes = ("-S", start, "-S", "finetune.epochs=1")
     output = project.run("dvc", "exp", "run", "--temp", "--name", "short", *changes)
     assert "train-finetune" in output and "-pretrain" not in output
+    assert "The validation data has changed" in output
     project.run("handnet", "evaluate", "data/my hands", "models:/handnet-demo-egohands/2")
 
     (project.root / "data/new.jpg").write_bytes(b"taken since")

@@ -56,11 +56,17 @@ def samples(dataset):
 
 
 @pytest.fixture(scope="module")
-def results(watcher, tmp_path_factory, samples):
+def outcome(watcher, tmp_path_factory, samples):
+    """One run serves all tests, since starting workers is slow. It ends by diverging."""
     folder = tmp_path_factory.mktemp("workers")
-    config = {"folder": folder, "samples": samples}
-    run_on_workers(worker_tasks.compute_everything, config, TWO)
-    return [torch.load(folder / f"{rank}.pt") for rank in range(2)]
+    with pytest.raises(DivergedError) as raised:
+        run_on_workers(worker_tasks.compute_everything, {"folder": folder, "samples": samples}, TWO)
+    return [torch.load(folder / f"{rank}.pt") for rank in range(2)], raised.value
+
+
+@pytest.fixture
+def results(outcome):
+    return outcome[0]
 
 
 @pytest.mark.parametrize("case", worker_tasks.CASES)
@@ -77,9 +83,8 @@ def test_validation_counts_each_of_an_odd_number_of_images_once(results, samples
         assert result["validation"]["metrics"] == pytest.approx(expected.metrics)
 
 
-def test_a_loss_that_is_not_finite_on_one_worker_stops_both_and_names_its_images(watcher):
-    with pytest.raises(DivergedError, match=r"`rpn_objectness` is not finite on 2\.jpg, 3\.jpg\."):
-        run_on_workers(worker_tasks.diverge_on_the_second_worker, {}, TWO)
+def test_a_loss_that_is_not_finite_on_one_worker_stops_both_and_names_its_images(outcome):
+    assert "`rpn_objectness` is not finite on 2.jpg, 3.jpg." in str(outcome[1])
 
 
 def test_ray_stays_on_loopback_and_starts_no_api_server(results, watcher):

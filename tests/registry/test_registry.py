@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from support import tiny_model
 
 from handnet import HandDetector
 from handnet.errors import HandnetError
+from handnet.models.hand_model import model_digest
 from handnet.registry.publishing import Validation, challenge_champion, register
 from handnet.registry.runs import Run, RunDescription
 from handnet.registry.store import Store
@@ -69,6 +71,15 @@ def test_a_moved_project_keeps_its_models(publish, tmp_path, dataset, monkeypatc
     np.testing.assert_array_equal(pulled(image, 0).boxes, saved(image, 0).boxes)
     with pytest.raises(HandnetError, match="models:/feet@champion"):
         HandDetector.load("models:/feet@champion")
+
+
+@pytest.mark.parametrize(("end", "seed"), [("@champion", 0), ("/1", 0), ("/latest", 1)])
+def test_a_store_pulls_from_itself_in_any_directory(publish, store, tmp_path, end, seed):
+    assert [publish(0, 20), publish(1, 10)] == [1, 1]
+    with contextlib.chdir(tmp_path):
+        pulled = store.pull(f"models:/hands{end}", tmp_path / "pulled")
+    assert model_digest(pulled) == model_digest(tmp_path / f"model{seed}")
+    assert not (tmp_path / "mlflow.db").exists()
 
 
 def test_loading_creates_no_store(tmp_path, monkeypatch):

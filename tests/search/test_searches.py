@@ -54,7 +54,7 @@ def test_a_killed_search_continues_and_its_winner_is_applied(tmp_path, oxford_fo
         os.killpg(process.pid, signal.SIGKILL)
         wait_for(lambda: all(map(is_gone, family)), "Ray to follow its killed driver", seconds=90)
 
-    output = project.run(*TUNE, "--trials", "3", "--parallel", "1")
+    output = project.run(*TUNE, "--apply")
     assert "resuming from step" in output and "trial 0:" not in output
     assert "beat the present settings: " in output and "Traceback" not in output
     assert statuses(project) == (
@@ -68,9 +68,6 @@ def test_a_killed_search_continues_and_its_winner_is_applied(tmp_path, oxford_fo
     champion = project.client.get_model_version_by_alias("handnet-demo-oxford", "champion")
     assert champion.run_id == winner.info.run_id
     assert len(project.client.list_artifacts(parent.info.run_id, "report")) == 4
-    assert settings(project) == before
-
-    assert "Running" not in project.run(*TUNE, "--apply")
     assert settings(project) == before | {RATE: LEARNS}
     assert project.versions() == ["handnet-demo-oxford/1"]
 

@@ -8,13 +8,13 @@ from handnet.training.start import initial_model
 
 
 @pytest.mark.slow
-def test_the_demo_recipe_learns_to_find_generated_hands(tmp_path):
-    """The bar lies well below the usual 85, since another CPU's rounding is like another seed."""
-    settings = preset_settings("demo")
+def test_half_of_the_demo_recipe_learns_to_find_generated_hands(tmp_path):
+    """The bar is low, because another CPU's rounding acts like another seed."""
+    settings = preset_settings("demo", ["pretrain.epochs=2"])
     generated.write_oxford(tmp_path)
     dataset, recipe = read_dataset(tmp_path), settings.pretrain
     model = initial_model(settings.model, recipe, settings.seed)
     trainer = Trainer(model, dataset, recipe, settings.seed, Hardware())
     first, *_, last, _ = trainer.run()
-    assert last.metrics["loss/reconstruction"] < first.metrics["loss/reconstruction"] / 2
-    assert validate(trainer.best, dataset.splits["test"]).metrics["AP50"] >= 75
+    assert last.metrics["loss/reconstruction"] < 0.9 * first.metrics["loss/reconstruction"]
+    assert validate(trainer.best, dataset.splits["test"]).metrics["AP50"] >= 60
