@@ -98,11 +98,18 @@ class Search:
                     tracker.log(family.child(trial), update.records)
                     tracker.set_status(family.child(trial), *status_of(trial))
                     _announce(update)
+                    if trial.outcome != "running" and plan.dataset == self.data_folder.resolve():
+                        self._confirm_data()
             finally:
                 for trial in latest.values():
                     if trial.outcome == "running":
                         tags = {"trial.outcome": "interrupted"}
                         tracker.set_status(family.child(trial), "KILLED", tags)
+
+    def _confirm_data(self) -> None:
+        """An embedded Ray's trials read the project's own copy, which DVC may rewrite."""
+        if digest_path(self.data_folder) != self.data_digest:
+            raise HandnetError(f"{self.data_folder} changed, so the trials cannot be compared")
 
     def _publish(self, ledger: Ledger, family: Family) -> Trial:
         folder, winner = Path("reports", f"search-{self.space.phase}"), ledger.winner

@@ -7,7 +7,7 @@ from typing import Self
 import torch
 
 from handnet.config import ModelSettings, Recipe
-from handnet.models.backbone import pretrained_weights
+from handnet.models.backbone import check_backbone_name, pretrained_weights
 from handnet.models.hand_model import HandModel, ModelConfig
 
 
@@ -24,6 +24,7 @@ class Start:
         if folder:
             previous = HandModel.load(folder)
             return cls(previous.config.model, previous.state_dict())
+        check_backbone_name(settings.backbone)
         body = pretrained_weights(settings.backbone) if settings.pretrained else {}
         return cls(None, {f"detector.backbone.body.{name}": w for name, w in body.items()})
 
