@@ -20,6 +20,7 @@ from handnet.registry.relocation import follow_moved_artifacts
 SQLITE = "sqlite:///"
 DATABASE = "mlflow.db"
 EXPERIMENT = "handnet"
+EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # the UI's training view
 ARTIFACTS = f"mlruns/{EXPERIMENT}"  # beside a SQLite file
 DIGEST_TAG = "model.digest"
 
@@ -75,7 +76,7 @@ class Store:
             experiment = self.client.get_experiment_by_name(EXPERIMENT)
             if experiment is None:
                 location = self.artifacts.as_uri() if self.artifacts else None
-                return self.client.create_experiment(EXPERIMENT, location)
+                return self.client.create_experiment(EXPERIMENT, location, EXPERIMENT_TAGS)
             if experiment.lifecycle_stage != "active":  # a deleted one keeps its name
                 self.client.restore_experiment(experiment.experiment_id)
             return experiment.experiment_id
