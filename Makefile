@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup run test test-quick lint ui
+.PHONY: setup run test test-all test-quick lint ui
 
 setup: .venv/.installed
 
@@ -16,6 +16,9 @@ run: setup
 	.venv/bin/dvc repro
 
 test: setup
+	.venv/bin/pytest -n 2 -m 'not long'
+
+test-all: setup
 	.venv/bin/pytest -n 2
 
 test-quick: setup

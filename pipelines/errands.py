@@ -4,6 +4,7 @@ Ray Train and Ray Tune are driven this way. So they also work through `ray://`, 
 the terminal, and they end with the process that listens, however that ends.
 """
 
+import pickle
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,15 +17,17 @@ POLL_SECONDS = 0.25
 
 
 class _Mailbox:
+    """It holds bytes, so that its process need not import what the messages are made of."""
+
     def __init__(self) -> None:
-        self.messages: list[Any] = []
+        self.messages: list[bytes] = []
         self.is_open = True
 
-    def post(self, message: Any) -> bool:
+    def post(self, message: bytes) -> bool:
         self.messages.append(message)
         return self.is_open
 
-    def collect(self) -> list[Any]:
+    def collect(self) -> list[bytes]:
         messages, self.messages = self.messages, []
         return messages
 
@@ -39,7 +42,7 @@ class Post:
         self._mailbox = mailbox
 
     def __call__(self, message: Any) -> bool:
-        return ray.get(self._mailbox.post.remote(message))
+        return ray.get(self._mailbox.post.remote(pickle.dumps(message)))
 
 
 class Errand:
@@ -56,7 +59,7 @@ class Errand:
         is_done = False
         while not is_done:
             is_done = bool(ray.wait([self._result], timeout=POLL_SECONDS)[0])
-            yield from ray.get(self._mailbox.collect.remote())
+            yield from map(pickle.loads, ray.get(self._mailbox.collect.remote()))
         try:
             ray.get(self._result)
         except ray.exceptions.RayTaskError as error:

@@ -11,6 +11,7 @@ from tune.space import Changes
 
 LEDGER_FILE = "ledger.json"
 BASELINE = 0  # the number of the trial of the present settings
+MAX_FALSE_STARTS = 8  # with no score at all by then, the fault is not in the settings
 
 Outcome = Literal["running", "finished", "stopped early", "failed"]
 
@@ -59,9 +60,20 @@ class Ledger(BaseModel):
         return self.budget.seconds is not None and self.seconds >= self.budget.seconds
 
     @property
+    def has_scores(self) -> bool:
+        return any(trial.epochs for trial in self.trials)
+
+    @property
     def has_room(self) -> bool:
         is_full = self.budget.trials is not None and len(self.trials) >= self.budget.trials
-        return not self.trials or not (is_full or self.is_out_of_time)
+        failures = sum(trial.outcome == "failed" for trial in self.trials)
+        is_hopeless = failures >= MAX_FALSE_STARTS and not self.has_scores
+        return not self.trials or not (is_full or is_hopeless or self.is_out_of_time)
+
+    def continued(self, budget: Budget | None) -> "Ledger":
+        """One whose every trial failed before a score starts afresh: its cause may be mended."""
+        is_dead = bool(self.trials) and not (self.has_scores or self.running())
+        return (Ledger() if is_dead else self).model_copy(update={"budget": budget or self.budget})
 
     def running(self) -> list[Trial]:
         return [trial for trial in self.trials if trial.outcome == "running"]

@@ -63,13 +63,14 @@ class Search:
     def run(self, budget: Budget | None, placement: Placement, slots: int) -> Trial:
         """Returns the winner. Without a budget, a search keeps the one that it had."""
         with alone_in(f"search-{self.name}"):
-            ledger = Ledger.load(self.folder)
-            ledger.budget = budget or ledger.budget
+            ledger = Ledger.load(self.folder).continued(budget)
+            if not ledger.trials:
+                self.folder.clear()
             ledger.save(self.folder)
             family = self._family(ledger)
             if ledger.trials:
                 ended = len(ledger.trials) - len(ledger.running())
-                print(f"Continuing the search in {self.folder}: {ended} trials have ended.")
+                print(f"Continuing the search in {self.folder} (trials ended: {ended}).")
             if ledger.has_room or ledger.running():
                 print(f"Running {slots} at a time, each on {placement}.", flush=True)
                 self._follow(self._plan(placement, slots), family)

@@ -25,7 +25,7 @@ from support import REPOSITORY, TINY
 from handnet import HandDetector
 from handnet.config import load_settings
 
-pytestmark = [pytest.mark.slow, needs_git]
+pytestmark = [pytest.mark.slow, pytest.mark.long, needs_git]
 
 UNSHARE = "unshare", "--map-root-user", "--net", "--mount"
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1

@@ -23,9 +23,7 @@ def plan(tmp_path):
 
 
 def start(plan, **budget):
-    ledger = Ledger.load(plan.folder)
-    ledger.budget = Budget(**budget)
-    ledger.save(plan.folder)
+    Ledger.load(plan.folder).continued(Budget(**budget)).save(plan.folder)
     return Conductor(plan, post=lambda _: True)
 
 
@@ -70,6 +68,14 @@ def test_when_time_is_up_only_the_present_settings_go_on(plan):
     assert play(continued, 1, 1, 1, 1) == (0, "finished", 4)
     assert play(continued, 2, 2, 2, 2) == (1, "stopped early", 1)
     assert continued.next_trial() is None
+
+
+def test_a_search_in_which_nothing_works_gives_up_and_later_starts_afresh(plan):
+    conductor = start(plan, seconds=3600)
+    for _ in range(8):
+        conductor.take(conductor.next_trial().number, Progress([], [], failure="no module timm"))
+    assert conductor.next_trial() is None
+    assert play(start(plan, seconds=3600), 1, 2, 3, 4) == (0, "finished", 4)
 
 
 @pytest.mark.parametrize(

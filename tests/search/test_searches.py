@@ -72,6 +72,7 @@ def test_a_killed_search_continues_and_its_winner_is_applied(tmp_path, oxford_fo
     assert project.versions() == ["handnet-demo-oxford/1"]
 
 
+@pytest.mark.long
 def test_asha_stops_a_trial_of_two_workers_and_a_killed_one_resumes(tmp_path, oxford_folder):
     project = create(tmp_path / "project", oxford_folder, LEARNS, [IDLES, 2 * IDLES])
     with project.start(*TUNE, "--workers", "2", "--trials", "3") as process:

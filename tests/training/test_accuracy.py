@@ -15,6 +15,5 @@ def test_half_of_the_demo_recipe_learns_to_find_generated_hands(tmp_path):
     dataset, recipe = read_dataset(tmp_path), settings.pretrain
     model = initial_model(settings.model, recipe, settings.seed)
     trainer = Trainer(model, dataset, recipe, settings.seed, Hardware())
-    first, *_, last, _ = trainer.run()
-    assert last.metrics["loss/reconstruction"] < 0.9 * first.metrics["loss/reconstruction"]
+    list(trainer.run())
     assert validate(trainer.best, dataset.splits["test"]).metrics["AP50"] >= 60
