@@ -1,6 +1,7 @@
 # Fine-tuning. It pulls in pretraining (pipelines/dvc.yaml) when finetune.start is `pretrain`.
 #
-# The files in work/inputs/ hold the digests of each stage's code and local source.
+# The files in work/inputs/ hold the digests of each stage's code, settings and local source.
+# `params` lists only keys that every params.yaml has, since DVC refuses one that is missing.
 # Datasets, and pictures of them, stay out of DVC's cache, so that `dvc push` never uploads them.
 stages:
   inputs:
@@ -67,10 +68,12 @@ stages:
       - outputs/finetune/model
     outs:
       - reports/finetune/pictures: {cache: false}
+      - reports/finetune/attributes.json: {cache: false}
     metrics:
       - reports/finetune/metrics.json: {cache: false}
     plots:
       - reports/finetune/precision_recall.json: {cache: false, x: recall, y: precision_at_50}
+      - reports/finetune/recall_fppi.json: {cache: false, x: fppi, y: recall}
       - reports/finetune/proposals.json: {cache: false, x: proposals, y: recall}
 
   register-finetune:

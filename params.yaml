@@ -3,17 +3,17 @@ format_version: 1                  # of this file
 seed: 0                            # of the first weights, the crops and every draw in training
 
 model:                             # a starting model's own structure wins over these
-  architecture: recon_rcnn         # Faster R-CNN that also reconstructs its hands
+  architecture: recon_rcnn         # recon_rcnn (a Faster R-CNN that redraws its hands) or msp_rfcn
   backbone: test_resnet            # a timm name with its tag
   pretrained: false                # true downloads the backbone's weights; false starts from random ones
-  pyramid: true                    # false: one level at stride 16
-  strides: [8, 16]                 # of the pyramid's levels, from 4, 8, 16 and 32
-  channels: 32                     # of each level
-  anchor_scales: 3                 # sizes per level
+  pyramid: true                    # false: one level at stride 16, which makes msp_rfcn plain R-FCN
+  strides: [8, 16]                 # recon_rcnn: of the pyramid's levels, from 4, 8, 16 and 32
+  channels: 32                     # of each level; msp_rfcn: of each proposal head
+  anchor_scales: 3                 # sizes per level; msp_rfcn has them all on one
   anchor_ratios: [0.5, 1.0, 2.0]   # height over width
   region_size: 7                   # a region is pooled to this many cells a side
-  region_samples: 2                # each cell is the maximum of this many samples a side
-  head_width: 128                  # of the box head's two hidden layers
+  region_samples: 2                # each cell is pooled from this many samples a side
+  head_width: 128                  # of the hidden layers that judge regions
   latent_channels: 16              # of the VAE's 7×7 code
   decoder_width: 8                 # channels of its last hidden layer
   discriminator_width: 8           # channels of its first layer
@@ -28,15 +28,26 @@ compute:                           # changes speed, and reruns nothing
   checkpoint_seconds: 120.0        # between checkpoints within an epoch
   restarts: 3                      # of a run or trial whose worker dies
 
+viva:                              # the levels at which that dataset is scored
+  level1_height: 70.0              # level 1: hands at least this high, in the back view
+  level2_height: 25.0              # level 2: hands at least this high, in every view
+  back_view: 3                     # its number in an image's name
+  view_field: -1                   # where the name has it, among the parts between `_`; -1 is last
+
 pretrain:
   name: null                       # in the registry; null follows the data, as in handnet-oxford
   source: generated:oxford         # a URL or a list of mirrors, s3://, an archive or a folder
   sha256: null                     # of the archive; checked when set
+  hands: null                      # the classes that are hands; all: learn them too; null: by their names
+  labels:
+    format: auto                   # auto, coco, voc, yolo or csv
+    unlabelled: stop               # images with no label: stop (if over 5%), skip or background
+    skip_broken: false             # true leaves out every image that has a problem, and lists them
   split:
-    holdout: 0.1                   # share of training held out where a validation part is needed
+    holdout: 0.1                   # share of training held out for each split that the source lacks
     train_on_val: false            # train on the validation part too, and hold out anew
   epochs: 4                        # each ends with a validation and a checkpoint
-  crops_per_epoch: 2000            # null: one for each training image
+  crops_per_epoch: 2000            # null: one for each training image; auto: fitted to their number
   batch_size: 8                    # crops per step, over all workers
   accumulation: 1                  # forward passes per step; more need less memory
   patience: null                   # stop after this many epochs without a better validation mAP
@@ -44,6 +55,7 @@ pretrain:
     kind: adamw                    # adamw or sgd
     learning_rate: 0.001           # at its peak
     backbone_factor: 1.0           # the backbone's share of the rate; 0 freezes it
+    frozen_stages: 0               # of the backbone, from its stem; they cost no backward pass
     momentum: 0.9                  # SGD's momentum, AdamW's first beta
     weight_decay: 0.05             # not on biases or norms
     clip_norm: 10.0                # longest gradient; null does not clip
@@ -57,12 +69,13 @@ pretrain:
   loss:
     box: 0.15                      # γ1, the box head's regression
     classification: 1.0            # γ2, the box head's score
+    attributes: 2.0                # of each attribute in the data, such as side; 0 learns none
     reconstruction: 2.0            # λ; 0 removes the decoder, the KL term and the GAN
     adversarial: 0.002             # 0 removes the discriminator
     kl: 0.0001                     # pulls the latent code towards N(0, 1)
     smooth_l1_beta: 0.11           # where the box losses turn from square to linear
   augment:
-    crop_size: 128                 # side of a training crop; a multiple of 32
+    crop_size: 128                 # side of a training crop: a multiple of 32, or auto
     hand_crops: 0.7                # share of crops that are cut around a hand
     scale: [0.85, 1.15]            # range of zoom, relative to detection.image_size
     rotation: 15.0                 # largest turn, in degrees
@@ -72,12 +85,12 @@ pretrain:
     anchors: 64                    # per crop, for the proposal loss; at most half are positive
     anchor_iou: [0.3, 0.7]         # negative below the first, positive from the second
     proposals: 64                  # per crop, to choose regions from
-    regions: 16                    # per crop, for the box head
+    regions: 16                    # per crop, for the box head; msp_rfcn takes the hardest
     region_iou: [0.5, 0.5]         # negative below the first, positive from the second
-    positive_share: 0.25           # of the regions, at most
+    positive_share: 0.25           # recon_rcnn: of the regions, at most
   detection:                       # saved with the model
-    image_size: 192                # the longer side is scaled to this
-    anchor_sizes: [24.0, 80.0]     # smallest and largest, in pixels at image_size
+    image_size: 192                # the longer side is scaled to this; auto: fitted to the hands
+    anchor_sizes: [24.0, 80.0]     # smallest and largest, in pixels at image_size; or auto
     candidates: 200                # best anchors per image, before suppression
     proposal_nms: 0.7              # IoU above which the weaker proposal goes
     proposals: 50                  # per image, for the box head
@@ -89,11 +102,16 @@ finetune:
   name: null                       # in the registry; null follows the data, as in handnet-oxford
   source: generated:egohands       # a URL or a list of mirrors, s3://, an archive or a folder
   sha256: null                     # of the archive; checked when set
+  hands: null                      # the classes that are hands; all: learn them too; null: by their names
+  labels:
+    format: auto                   # auto, coco, voc, yolo or csv
+    unlabelled: stop               # images with no label: stop (if over 5%), skip or background
+    skip_broken: false             # true leaves out every image that has a problem, and lists them
   split:
-    holdout: 0.1                   # share of training held out where a validation part is needed
+    holdout: 0.1                   # share of training held out for each split that the source lacks
     train_on_val: false            # train on the validation part too, and hold out anew
   epochs: 2                        # each ends with a validation and a checkpoint
-  crops_per_epoch: 800             # null: one for each training image
+  crops_per_epoch: 800             # null: one for each training image; auto: fitted to their number
   batch_size: 8                    # crops per step, over all workers
   accumulation: 1                  # forward passes per step; more need less memory
   patience: null                   # stop after this many epochs without a better validation mAP
@@ -101,6 +119,7 @@ finetune:
     kind: adamw                    # adamw or sgd
     learning_rate: 0.001           # at its peak
     backbone_factor: 1.0           # the backbone's share of the rate; 0 freezes it
+    frozen_stages: 0               # of the backbone, from its stem; they cost no backward pass
     momentum: 0.9                  # SGD's momentum, AdamW's first beta
     weight_decay: 0.05             # not on biases or norms
     clip_norm: 10.0                # longest gradient; null does not clip
@@ -114,12 +133,13 @@ finetune:
   loss:
     box: 0.15                      # γ1, the box head's regression
     classification: 1.0            # γ2, the box head's score
+    attributes: 2.0                # of each attribute in the data, such as side; 0 learns none
     reconstruction: 2.0            # λ; 0 removes the decoder, the KL term and the GAN
     adversarial: 0.002             # 0 removes the discriminator
     kl: 0.0001                     # pulls the latent code towards N(0, 1)
     smooth_l1_beta: 0.11           # where the box losses turn from square to linear
   augment:
-    crop_size: 128                 # side of a training crop; a multiple of 32
+    crop_size: 128                 # side of a training crop: a multiple of 32, or auto
     hand_crops: 0.7                # share of crops that are cut around a hand
     scale: [0.85, 1.15]            # range of zoom, relative to detection.image_size
     rotation: 15.0                 # largest turn, in degrees
@@ -129,12 +149,12 @@ finetune:
     anchors: 64                    # per crop, for the proposal loss; at most half are positive
     anchor_iou: [0.3, 0.7]         # negative below the first, positive from the second
     proposals: 64                  # per crop, to choose regions from
-    regions: 16                    # per crop, for the box head
+    regions: 16                    # per crop, for the box head; msp_rfcn takes the hardest
     region_iou: [0.5, 0.5]         # negative below the first, positive from the second
-    positive_share: 0.25           # of the regions, at most
+    positive_share: 0.25           # recon_rcnn: of the regions, at most
   detection:                       # saved with the model
-    image_size: 192                # the longer side is scaled to this
-    anchor_sizes: [24.0, 80.0]     # smallest and largest, in pixels at image_size
+    image_size: 192                # the longer side is scaled to this; auto: fitted to the hands
+    anchor_sizes: [24.0, 80.0]     # smallest and largest, in pixels at image_size; or auto
     candidates: 200                # best anchors per image, before suppression
     proposal_nms: 0.7              # IoU above which the weaker proposal goes
     proposals: 50                  # per image, for the box head

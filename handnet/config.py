@@ -19,6 +19,7 @@ from ruamel.yaml import YAML, YAMLError
 from handnet.errors import HandnetError
 
 FORMAT_VERSION = 1
+AUTO = "auto"
 
 PhaseName = Literal["pretrain", "finetune"]
 PHASES: tuple[PhaseName, ...] = get_args(PhaseName)
@@ -46,6 +47,9 @@ Decay = Annotated[float, Field(strict=True, ge=0, lt=1)]
 Overlap = Annotated[float, Field(strict=True, gt=0, le=1)]
 Range = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
 Thresholds = Annotated[tuple[Overlap, Overlap], AfterValidator(_ordered)]
+Auto = Literal["auto"]
+CropSize = Annotated[int, Field(strict=True, ge=32, le=4096, multiple_of=32)]
+ImageSize = Annotated[int, Field(strict=True, ge=32, le=4096)]
 Text = Annotated[str, Field(min_length=1)]
 Address = Annotated[Text, AfterValidator(_without_credentials)]
 
@@ -72,7 +76,7 @@ class UnknownKeyError(ValueError):
 
 
 class ModelSettings(Section):
-    architecture: Literal["recon_rcnn"] = "recon_rcnn"
+    architecture: Literal["recon_rcnn", "msp_rfcn"] = "recon_rcnn"
     backbone: Text = "mobilenetv3_large_100.ra_in1k"
     pretrained: bool = True
     pyramid: bool = True
@@ -97,8 +101,8 @@ class ModelSettings(Section):
 
 class ComputeSettings(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    workers: Count | Literal["auto"] = "auto"
-    loader_workers: Whole | Literal["auto"] = "auto"
+    workers: Count | Auto = "auto"
+    loader_workers: Whole | Auto = "auto"
     mixed_precision: bool = True
     max_gpus: Count | None = None
     storage: Address | None = None
@@ -113,15 +117,46 @@ class ComputeSettings(Section):
         return storage
 
 
+class VivaSettings(Section):
+    level1_height: NonNegative = 70.0
+    level2_height: NonNegative = 25.0
+    back_view: Whole = 3
+    view_field: Annotated[int, Field(strict=True)] = -1
+
+
 class SplitSettings(Section):
     holdout: Annotated[float, Field(strict=True, gt=0, le=0.5)] = 0.1
     train_on_val: bool = False
+
+
+class LabelSettings(Section):
+    format: Literal["auto", "coco", "voc", "yolo", "csv"] = "auto"
+    unlabelled: Literal["stop", "skip", "background"] = "stop"
+    skip_broken: bool = False
+
+
+class DataSettings(Section):
+    """The part of a phase that decides how its source is read."""
+
+    hands: Literal["all"] | Annotated[tuple[Text, ...], Field(min_length=1)] | None = None
+    labels: LabelSettings = LabelSettings()
+    split: SplitSettings = SplitSettings()
+
+    @field_validator("hands", mode="before")
+    @classmethod
+    def _as_names(cls, hands: Any) -> Any:
+        """`a, b` is a list too, and a class may be a number."""
+        if isinstance(hands, str) and hands.strip().lower() == "all":
+            return "all"
+        names = str(hands).split(",") if isinstance(hands, str | int) else hands
+        return [str(name).strip() for name in names] if isinstance(names, list) else names
 
 
 class OptimizerSettings(Section):
     kind: Literal["adamw", "sgd"] = "adamw"
     learning_rate: Positive = 6e-4
     backbone_factor: NonNegative = 0.4
+    frozen_stages: Whole = 0
     momentum: Decay = 0.9
     weight_decay: NonNegative = 0.05
     clip_norm: Positive | None = 10.0
@@ -139,6 +174,7 @@ class ScheduleSettings(Section):
 class LossSettings(Section):
     box: NonNegative = 0.5
     classification: NonNegative = 1.0
+    attributes: NonNegative = 0.5
     reconstruction: NonNegative = 1.0
     adversarial: NonNegative = 0.002
     kl: NonNegative = 0.0001
@@ -146,7 +182,7 @@ class LossSettings(Section):
 
 
 class AugmentSettings(Section):
-    crop_size: Annotated[int, Field(strict=True, ge=32, le=4096, multiple_of=32)] = 224
+    crop_size: CropSize = 224
     hand_crops: Share = 0.8
     scale: Range = (0.65, 1.25)
     rotation: Annotated[float, Field(strict=True, ge=0, le=180)] = 15.0
@@ -164,7 +200,7 @@ class SamplingSettings(Section):
 
 
 class DetectionSettings(Section):
-    image_size: Annotated[int, Field(strict=True, ge=32, le=4096)] = 640
+    image_size: ImageSize = 640
     anchor_sizes: Range = (20.0, 180.0)
     candidates: Count = 600
     proposal_nms: Overlap = 0.7
@@ -200,11 +236,24 @@ class Recipe(Section):
         return self.batch_size // self.accumulation
 
 
-class PhaseSettings(Recipe):
+class OpenAugmentSettings(AugmentSettings):
+    crop_size: CropSize | Auto = 224  # type: ignore[assignment]
+
+
+class OpenDetectionSettings(DetectionSettings):
+    image_size: ImageSize | Auto = 640  # type: ignore[assignment]
+    anchor_sizes: Range | Auto = (20.0, 180.0)  # type: ignore[assignment]
+
+
+class PhaseSettings(Recipe, DataSettings):
+    """Four of its values may be `auto`, so train with what `fit_recipe` makes of it."""
+
+    crops_per_epoch: Count | Auto | None = None  # type: ignore[assignment]
+    augment: OpenAugmentSettings = OpenAugmentSettings()
+    detection: OpenDetectionSettings = OpenDetectionSettings()
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] | None = None
     source: Address | Annotated[tuple[Address, ...], Field(min_length=1)]
     sha256: Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")] | None = None
-    split: SplitSettings = SplitSettings()
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -220,6 +269,7 @@ class Settings(Section):
     seed: Annotated[int, Field(strict=True, ge=0, lt=2**32)] = 0
     model: ModelSettings = ModelSettings()
     compute: ComputeSettings = ComputeSettings()
+    viva: VivaSettings = VivaSettings()
     pretrain: PhaseSettings
     finetune: FinetuneSettings
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 Box = tuple[float, float, float, float]
 Point = tuple[float, float]
+Attributes = dict[str, tuple[str, ...]]  # the values of each, such as side: left, right
 SPLITS = ("train", "val", "test")
+PUBLISHED = ("oxford", "egohands", "viva")  # the names of the datasets that handnet knows
+UNLABELLED = -1
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Hand:
     box: Box  # inside the image
     corners: tuple[Point, ...] | None = None  # of a rotated rectangle, which may cross the edge
     attributes: dict[str, str] = field(default_factory=dict)
+    ignored: bool = False  # a crowd, or too hard to make out: neither hand nor background
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,18 @@ class Sample:
     def boxes(self) -> np.ndarray:
         return np.array([hand.box for hand in self.hands], dtype=np.float64).reshape(-1, 4)
 
+    @property
+    def is_ignored(self) -> np.ndarray:
+        return np.array([hand.ignored for hand in self.hands], dtype=bool)
+
+    @property
+    def hand_count(self) -> int:
+        return sum(not hand.ignored for hand in self.hands)
+
+    def values_of(self, attribute: str) -> np.ndarray:
+        """Each hand's, or the empty text."""
+        return np.array([hand.attributes.get(attribute, "") for hand in self.hands], dtype=str)
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -45,26 +61,38 @@ class Dataset:
     generated: bool = False
 
 
+class Labels(NamedTuple):
+    """One attribute of N detections."""
+
+    values: np.ndarray  # (N,) text, such as "left"
+    scores: np.ndarray  # (N,) the confidence in that value, given that there is a hand
+
+
 @dataclass(frozen=True)
 class Detections:
     """The hands found in one image, most confident first."""
 
     boxes: np.ndarray  # (N, 4)
     scores: np.ndarray  # (N,)
+    attributes: dict[str, Labels] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.scores)
 
-    def above(self, threshold: float) -> Detections:
-        kept = self.scores >= threshold
-        return Detections(self.boxes[kept], self.scores[kept])
+    def select(self, kept: np.ndarray) -> Detections:
+        """By a mask or by indices."""
+        attributes = {name: Labels(v[kept], s[kept]) for name, (v, s) in self.attributes.items()}
+        return Detections(self.boxes[kept], self.scores[kept], attributes)
 
-    def to_records(self) -> list[dict[str, list[float] | float]]:
-        """Plain data, with each `bbox` as x, y, width, height."""
-        return [
-            {"bbox": to_xywh(box), "score": score}
-            for box, score in zip(self.boxes.tolist(), self.scores.tolist(), strict=True)
-        ]
+    def above(self, threshold: float) -> Detections:
+        return self.select(self.scores >= threshold)
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """Plain data: `bbox` as x, y, width, height; `score`; `side`, `side_score` and so on."""
+        columns = {"bbox": [*map(to_xywh, self.boxes.tolist())], "score": self.scores.tolist()}
+        for name, (values, scores) in self.attributes.items():
+            columns |= {name: values.tolist(), f"{name}_score": scores.tolist()}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 class Batch(NamedTuple):
@@ -73,7 +101,8 @@ class Batch(NamedTuple):
     images: torch.Tensor  # (B, 3, H, W) uint8
     boxes: torch.Tensor  # (B, G, 4)
     is_hand: torch.Tensor  # (B, G); false for padding and for ignored hands
-    is_ignored: torch.Tensor  # (B, G); mostly cut off, so neither hand nor background
+    is_ignored: torch.Tensor  # (B, G); marked so or mostly cut off, so neither hand nor background
+    labels: dict[str, torch.Tensor]  # (B, G) for each attribute: a value's index, or UNLABELLED
     seeds: list[int]  # each crop's own source of random draws
     names: list[str]
 
@@ -82,7 +111,8 @@ class Batch(NamedTuple):
             tensor.to(device, non_blocking=True)
             for tensor in (self.images, self.boxes, self.is_hand, self.is_ignored)
         )
-        return Batch(images, boxes, is_hand, is_ignored, self.seeds, self.names)
+        labels = {name: label.to(device, non_blocking=True) for name, label in self.labels.items()}
+        return Batch(images, boxes, is_hand, is_ignored, labels, self.seeds, self.names)
 
 
 def to_xywh(box: Box) -> list[float]:

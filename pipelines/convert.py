@@ -1,15 +1,18 @@
 """Stage: turn the source's own files into the one schema."""
 
 from handnet.data.conversion import convert_dataset
+from handnet.data.locations import name_of
 from handnet.errors import HandnetError
+from pipelines.layout import in_project
 from pipelines.stage import Stage, run_stage
 
 
 def convert(stage: Stage) -> None:
     stage.watch(stage.paths.raw)
-    dataset = convert_dataset(stage.paths.raw, stage.paths.dataset, stage.phase.split)
+    name = name_of(in_project(stage.phase.sources[0]))
+    dataset = convert_dataset(stage.paths.raw, stage.paths.dataset, name, stage.phase)
     for split, samples in dataset.splits.items():
-        if not any(sample.hands for sample in samples):
+        if not any(sample.hand_count for sample in samples):
             raise HandnetError(
                 f"{stage.phase_name}.source has no labelled hand in its {split} split"
             )

@@ -60,10 +60,12 @@ stages:
       - outputs/pretrain/model
     outs:
       - reports/pretrain/pictures: {cache: false}
+      - reports/pretrain/attributes.json: {cache: false}
     metrics:
       - reports/pretrain/metrics.json: {cache: false}
     plots:
       - reports/pretrain/precision_recall.json: {cache: false, x: recall, y: precision_at_50}
+      - reports/pretrain/recall_fppi.json: {cache: false, x: fppi, y: recall}
       - reports/pretrain/proposals.json: {cache: false, x: proposals, y: recall}
 
   register-pretrain:

@@ -11,7 +11,8 @@ def evaluate(stage: Stage) -> None:
     stage.watch(stage.paths.dataset)
     device = "cpu" if stage.settings.compute.device == "cpu" else None
     detector = HandDetector.load(stage.paths.model, device)
-    report = Report.of_detector(read_dataset(stage.paths.dataset, ("test",)), "test", detector)
+    dataset = read_dataset(stage.paths.dataset, ("test",))
+    report = Report.of_detector(dataset, "test", detector, stage.settings.viva)
     stage.confirm_unchanged()
     report.write(stage.paths.reports)
     print(report.summary())

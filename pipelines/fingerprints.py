@@ -5,15 +5,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from handnet.config import PhaseName, Recipe, Settings
-from handnet.data.locations import local_path
+from handnet.config import DataSettings, PhaseName, Recipe, Settings
+from handnet.data.locations import local_path, name_of
 from handnet.files import digest_json, digest_path
 from pipelines.layout import in_project
 
 OWN_PACKAGES = ("handnet", "pipelines", "tune")
 PHASE_KEYS = {
     "download": ("source", "sha256"),
-    "convert": ("split",),
+    "convert": tuple(DataSettings.model_fields),
     "train": (*Recipe.model_fields, "start"),
     "evaluate": (),
     "register": ("name",),
@@ -24,6 +24,10 @@ def fingerprint(stage: str, phase: PhaseName, settings: Settings) -> dict[str, A
     values = settings.phase(phase).model_dump(mode="json", include=set(PHASE_KEYS[stage]))
     if stage == "train":
         values |= settings.model_dump(mode="json", include={"seed", "model"})
+    if stage == "convert":
+        values["name"] = name_of(in_project(settings.phase(phase).sources[0]))
+    if stage == "evaluate":
+        values |= settings.viva.model_dump()
     result = {"settings": digest_json(values), "code": code_digests(f"pipelines.{stage}")}
     if stage == "download":
         paths = (local_path(in_project(source)) for source in settings.phase(phase).sources)

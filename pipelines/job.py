@@ -8,8 +8,10 @@ import cv2
 import ray
 import torch
 
-from handnet.config import PhaseName, Recipe, Settings
+from handnet.config import PhaseName, Settings
+from handnet.data.attributes import learnable_attributes
 from handnet.data.converted import read_dataset
+from handnet.data.fitting import fit_recipe
 from handnet.storage import Folder
 from handnet.training.loop import Hardware, Trainer
 from handnet.training.run_folder import News, RunFolder
@@ -28,20 +30,19 @@ class Job:
     placement: Placement
     run: RunFolder
 
-    @property
-    def recipe(self) -> Recipe:
-        return self.settings.phase(self.phase)
-
     def train(self, device: torch.device) -> Generator[News, None, None]:
         """In this process: alone, or as one of the workers of a process group."""
-        settings, recipe = self.settings, self.recipe
+        settings = self.settings
         torch.set_num_threads(self.placement.threads)
         cv2.setNumThreads(0)
         has_bfloat16 = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
         mixed_precision = settings.compute.mixed_precision and has_bfloat16
+        dataset = read_dataset(self._dataset_here(), ("train", "val"))
+        recipe = fit_recipe(settings.phase(self.phase), dataset.splits["train"])
+        attributes = learnable_attributes(dataset.splits["train"], recipe)
         trainer = Trainer(
-            initial_model(settings.model, recipe, settings.seed, ray.get(self.start)),
-            read_dataset(self._dataset_here(), ("train", "val")),
+            initial_model(settings.model, recipe, attributes, settings.seed, ray.get(self.start)),
+            dataset,
             recipe,
             settings.seed,
             Hardware(device, self.placement.loaders, mixed_precision),

@@ -34,9 +34,14 @@ def training_progress(epochs: int, steps_per_epoch: int) -> Iterator[Callable[[R
         def show(record: Record) -> None:
             epoch, metrics = f"epoch {record.epoch}/{epochs}", record.metrics
             if record.is_validation:
+                accuracies = "".join(
+                    f", {name.removeprefix('val/').removesuffix('_accuracy')} {value:.1f}% right"
+                    for name, value in metrics.items()
+                    if name.endswith("_accuracy")
+                )
                 progress.console.out(
                     f"{epoch}: {progress.tasks[0].fields['losses']}, "
-                    f"val mAP {metrics['val/mAP']:.1f}, AP50 {metrics['val/AP50']:.1f}",
+                    f"val mAP {metrics['val/mAP']:.1f}, AP50 {metrics['val/AP50']:.1f}{accuracies}",
                     highlight=False,
                 )
                 return

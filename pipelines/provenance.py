@@ -10,7 +10,7 @@ from handnet.data.converted import digest_samples
 from handnet.data.locations import without_secrets
 from handnet.files import digest_json, read_json, write_json
 from handnet.registry.runs import RunDescription
-from handnet.structures import Dataset
+from handnet.structures import PUBLISHED, Dataset
 from handnet.training.history import HISTORY_FILE, Record, decode_history, encode_history
 
 VALIDATION_TAG = "dataset.val_digest"
@@ -45,7 +45,8 @@ def run_name(phase: PhaseName, dataset: Dataset) -> str:
 
 
 def registered_name(phase: PhaseSettings, dataset: Dataset) -> str:
-    return phase.name or f"handnet-{'demo-' * dataset.generated}{dataset.name}"
+    prefix = "handnet-demo-" if dataset.generated else "handnet-" * (dataset.name in PUBLISHED)
+    return phase.name or prefix + dataset.name
 
 
 def write_run(folder: Path, description: RunDescription, history: list[Record]) -> None:

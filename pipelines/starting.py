@@ -7,7 +7,7 @@ from pathlib import Path
 
 from handnet.config import PhaseName, Settings
 from handnet.inference.detector import REGISTRY_SCHEME
-from handnet.models.hand_model import model_digest
+from handnet.models.hand_model import model_digest, read_config
 from handnet.registry.store import Store, address_of
 from handnet.training.start import Start
 from pipelines.layout import Layout, project_root
@@ -27,6 +27,13 @@ def starting_model(start: str) -> Iterator[Path | None]:
             yield Store.open(project_root()).pull(start, Path(scratch))
     else:
         yield project_root() / Path(start).expanduser()
+
+
+def saved_architecture(start: str) -> str:
+    """That of a model folder or a `models:/` address."""
+    with starting_model(start) as folder:
+        assert folder is not None
+        return read_config(folder).model.architecture
 
 
 def marker_content(folder: Path | None) -> dict[str, str | None]:

@@ -5,13 +5,17 @@ from pathlib import Path
 
 import ray
 
+from handnet.config import Recipe
+from handnet.data.attributes import learnable_attributes
 from handnet.data.batches import steps_per_epoch
 from handnet.data.converted import read_dataset
+from handnet.data.fitting import fit_recipe, fitted_values
 from handnet.errors import HandnetError
 from handnet.files import digest_json, read_json, write_json
 from handnet.registry.runs import RunDescription
 from handnet.registry.store import Store
 from handnet.registry.tracker import Tracker
+from handnet.structures import Dataset
 from handnet.training.history import Record, best_record, unseen
 from handnet.training.run_folder import RunFolder
 from handnet.training.start import Start
@@ -33,11 +37,12 @@ def train(stage: Stage) -> None:
     dataset = read_dataset(paths.dataset)
     store = Store.open(project_root(), create=True)
     start, tags = _load_start(stage, store)
+    recipe, fitted = _fit_recipe(stage, dataset, start)
     # A run resumes whatever its folder holds, so the name holds all that decides the result.
     name = f"{phase}-{digest_json([stage.fingerprint, data_digest, tags.get(DIGEST_TAG)])[:16]}"
     tags |= origin_tags(phase, dataset) | {FOLDER_TAG: f"runs/{name}"}
     run = RunFolder(open_storage(settings.compute) / tags[FOLDER_TAG])
-    params = settings_params(settings, phase, start.structure)
+    params = settings_params(settings, phase, start.structure) | fitted
 
     with alone_in(name), Tracker(store) as tracker:
         description = RunDescription(run.key(), run_name(phase, dataset), params, tags)
@@ -45,8 +50,8 @@ def train(stage: Stage) -> None:
             if run.history():
                 print(f"This training is already finished in {run.folder}.")
             else:
-                steps = steps_per_epoch(stage.phase, len(dataset.splits["train"]))
-                _fit(stage, start, run, steps, lambda new: tracker.log(description, new))
+                steps = steps_per_epoch(recipe, len(dataset.splits["train"]))
+                _run_workers(stage, start, run, steps, lambda new: tracker.log(description, new))
             stage.confirm_unchanged()
             history = _collect(stage, run, description)
     best = best_record(history)
@@ -68,7 +73,21 @@ def _load_start(stage: Stage, store: Store) -> tuple[Start, dict[str, str]]:
     return start, tags
 
 
-def _fit(
+def _fit_recipe(stage: Stage, dataset: Dataset, start: Start) -> tuple[Recipe, dict[str, str]]:
+    """What the workers will make of the settings, and the values that were `auto`. It says both."""
+    recipe = fit_recipe(stage.phase, dataset.splits["train"])
+    fitted = {
+        f"{stage.phase_name}.{k}": str(v) for k, v in fitted_values(stage.phase, recipe).items()
+    }
+    if fitted:
+        print("Fitted to the data:", ", ".join(f"{key}={value}" for key, value in fitted.items()))
+    attributes = learnable_attributes(dataset.splits["train"], recipe)
+    for notice in start.notices(stage.settings.model, recipe, attributes):
+        print(notice)
+    return recipe, fitted
+
+
+def _run_workers(
     stage: Stage, start: Start, run: RunFolder, steps: int, log: Callable[[list[Record]], None]
 ) -> None:
     compute, recipe, folder = stage.settings.compute, stage.phase, stage.paths.dataset

@@ -13,9 +13,10 @@ for name in list(os.environ):
 os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "HF_HUB_OFFLINE": "1"}
 os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side
 
+from support import source_dataset  # noqa: E402
+
 import pipelines  # noqa: E402, F401 (it must configure Ray before any test imports that)
 from handnet.data import generated  # noqa: E402
-from handnet.data.readers import read_dataset  # noqa: E402
 from handnet.registry.store import Store  # noqa: E402
 
 
@@ -37,7 +38,7 @@ def egohands_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def dataset(oxford_folder):
-    return read_dataset(oxford_folder)
+    return source_dataset(oxford_folder)
 
 
 @pytest.fixture(scope="session")

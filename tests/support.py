@@ -5,13 +5,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from handnet.config import DataSettings
 from handnet.data.augmentation import Crop
 from handnet.data.batches import collate
+from handnet.data.conversion import read_source
 from handnet.presets import preset_settings
 from handnet.structures import Detections, Hand, Sample
 from handnet.training.start import initial_model
 
 REPOSITORY = Path(__file__).parent.parent
+ATTRIBUTES = {"side": ("left", "right")}
 TINY = [
     "model.channels=8",
     "model.head_width=16",
@@ -38,10 +41,15 @@ def tiny_settings(*overrides):
     return preset_settings("demo", [*TINY, *overrides])
 
 
-def tiny_model(*overrides):
+def tiny_model(*overrides, attributes=ATTRIBUTES):
     """A model, and the recipe that it was built for."""
     settings = tiny_settings(*overrides)
-    return initial_model(settings.model, settings.pretrain, settings.seed), settings.pretrain
+    recipe = settings.pretrain
+    return initial_model(settings.model, recipe, attributes, settings.seed), recipe
+
+
+def source_dataset(folder, **settings):
+    return read_source(folder, "mine", DataSettings(**settings))
 
 
 def random_batch(hand_counts, first_seed=0):
@@ -52,8 +60,11 @@ def random_batch(hand_counts, first_seed=0):
         corners = random.uniform(0, 30, (count, 2))
         boxes = np.hstack([corners, corners + random.uniform(12, 30, (count, 2))])
         image = random.integers(0, 256, (64, 64, 3), dtype=np.uint8)
-        crops.append(Crop(image, boxes, np.zeros(count, dtype=bool)))
-    return collate(crops, [10 * seed for seed in seeds], [f"{seed}.jpg" for seed in seeds])
+        sides = [{"side": side} for side in random.choice(ATTRIBUTES["side"], count)]
+        crops.append(Crop(image, boxes, np.zeros(count, dtype=bool), sides))
+    return collate(
+        crops, ATTRIBUTES, [10 * seed for seed in seeds], [f"{seed}.jpg" for seed in seeds]
+    )
 
 
 def weights_of(module):

@@ -3,10 +3,12 @@ import shutil
 import sys
 
 import pytest
+from label_writers import write
 from support import REPOSITORY, tiny_model
 
 from handnet.cli import main
 from handnet.config import load_settings
+from handnet.files import digest_path
 from handnet.structures import to_xywh
 
 
@@ -28,7 +30,7 @@ def test_preset_changes_nothing_when_it_refuses(handnet, tmp_path):
     params = shutil.copyfile(REPOSITORY / "params.yaml", tmp_path / "params.yaml")
     assert handnet("preset", "cpu", "seed=7") == 0
     assert "model.backbone" in handnet("preset", "demo", "model.backbone=resnet18.nonsense")
-    assert "there are cpu, demo, paper" in handnet("preset", "gpu2")
+    assert "there are cpu, demo, msp-rfcn" in handnet("preset", "gpu2")
     assert load_settings(params).seed == 7
 
 
@@ -60,9 +62,50 @@ def test_evaluate_draws_a_models_report(handnet, tmp_path, egohands_folder, reco
         "reconstructions",
         "precision_recall",
         "proposals",
+        "recall_fppi",
+        "confusion_side",
     }
     assert "AP_official" not in json.loads((tmp_path / "r/metrics.json").read_text())
 
 
 def test_a_missing_source_is_one_line(handnet):
     assert handnet("convert", "nowhere", "out") == "error: there is no file or folder nowhere"
+
+
+@pytest.fixture
+def gestures(tmp_path):
+    dataset = {f"train/{n}.png": [(["[b]fist", "palm"][n % 2], 8, 6, 40, 30)] for n in range(8)}
+    write(tmp_path / "my set", dataset | {"test/0.png": dataset["train/0.png"]}, "voc")
+    shutil.copy(tmp_path / "my set/train/0.png", tmp_path / "my set/test/0.png")
+    return tmp_path / "my set"
+
+
+def test_check_reports_everything_and_fails_only_if_convert_would(handnet, gestures, capsys):
+    assert "the classes are [b]fist, palm" in handnet("check", gestures)
+    assert handnet("check", gestures, "--hands", "all") == 0
+    report = " ".join(capsys.readouterr().out.split())
+    for phrase in (
+        "Format: voc",
+        "class [b]fist",
+        "the median is 78 anchors are 45 to 134 px; 0.0% of the hands are too small",
+        "Identical images in different splits: 1 train/0.png (",
+    ):
+        assert phrase in report
+    assert (gestures.parent / "handnet-check.png").exists()
+    (gestures / "train/1.png").unlink()
+    assert "train/1.xml: there is no image" in handnet("check", gestures, "--hands", "all")
+    assert handnet("check", gestures, "--hands", "palm", "--skip-broken") == 0
+
+
+def test_the_source_is_never_written_to(handnet, gestures, monkeypatch):
+    before = digest_path(gestures)
+    monkeypatch.chdir(gestures)
+    assert handnet("check", ".", "--hands", "all") == 0
+    for command in (("convert", ".", "out"), ("check", ".", "--sheet", "a.png")):
+        assert "lies inside the source" in handnet(*command, "--hands", "all")
+    assert handnet("convert", ".", "../out", "--hands", "all") == 0
+    assert digest_path(gestures) == before
+    coco = json.loads((gestures.parent / "out/test.json").read_text())
+    assert coco["info"]["handnet"]["name"] == "my-set"
+    assert coco["images"][0]["file_name"] == "images/test/0.png"
+    assert coco["annotations"][0]["attributes"] == {"class": "[b]fist"}

@@ -41,18 +41,9 @@ def test_asking_for_more_proposals_does_not_change_the_hands(folder, dataset):
     np.testing.assert_array_equal(hands.boxes, detector(path, threshold=0).boxes)
 
 
-def test_a_phone_photo_is_turned_upright_and_16_bits_are_scaled(tmp_path):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.new("RGB", (40, 20)).save(tmp_path / "turned.jpg", exif=exif)
-    assert load_image(tmp_path / "turned.jpg").size == (20, 40)
-    Image.fromarray(np.full((4, 4), 0x4000, np.uint16)).save(tmp_path / "deep.png")
-    assert load_image(tmp_path / "deep.png").getpixel((0, 0)) == (64, 64, 64)
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format_version": 2}, "upgrade handnet"), ({"decoder": False}, "does not fit")],
+    [({"format_version": 3}, "upgrade handnet"), ({"decoder": False}, "does not fit")],
 )
 def test_a_foreign_config_is_refused(folder, change, message):
     config = folder / "config.json"

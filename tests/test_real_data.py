@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 import pytest
+from support import source_dataset
 
-from handnet.data import egohands
-from handnet.data.readers import read_dataset
+from handnet.data.formats import egohands
 from handnet.data.sources import opened
 from handnet.evaluation.detections_file import read_detections
 from handnet.evaluation.report import Report
@@ -27,7 +27,7 @@ def real(name):
 
 def test_oxford_counts_and_scores():
     with opened(str(real("hand_dataset.tar.gz"))) as folder:
-        dataset = read_dataset(folder)
+        dataset = source_dataset(folder)
     counts = [(len(part), sum(len(s.hands) for s in part)) for part in dataset.splits.values()]
     assert counts == [(4069, 9163), (738, 1856), (821, 2031)]
     detections = read_detections(real("expected/oxford-detections.json"), dataset.splits["test"])
@@ -37,7 +37,7 @@ def test_oxford_counts_and_scores():
 
 
 def test_egohands_boxes_are_the_official_ones():
-    samples = {s.name: s for part in read_dataset(real("egohands")).splits.values() for s in part}
+    samples = {s.name: s for part in source_dataset(real("egohands")).splits.values() for s in part}
     for line in real("expected/egohands-boxes.txt").read_text().splitlines():
         video, frame, *numbers = line.split()
         boxes = [to_xywh(hand.box) for hand in samples[f"{video}/frame_{int(frame):04}.jpg"].hands]

@@ -24,13 +24,17 @@ CASES = {
     "no hands at all": [[0, 0, 0, 0]],
     "uneven shares": [[1, 2, 1]],
     "accumulation": [[0, 0, 1, 2], [3, 1, 1, 0]],
+    "msp_rfcn, and a worker without hands": [[2, 1, 0, 0]],
 }
 
 
-def two_steps(passes):
+def two_steps(case):
     """The losses and gradients of the second step, which also depend on the first update."""
+    passes, architecture = CASES[case], "msp_rfcn" if "msp_rfcn" in case else "recon_rcnn"
     model, recipe = tiny_model(
-        f"pretrain.accumulation={len(passes)}", "pretrain.optimizer.kind=sgd"
+        f"model.architecture={architecture}",
+        f"pretrain.accumulation={len(passes)}",
+        "pretrain.optimizer.kind=sgd",
     )
     freeze_idle_weights(model.double(), recipe)
     step, batches = Step(model, recipe), []
@@ -53,7 +57,7 @@ def labelled_by_the_model(samples):
 
 
 def compute_everything(config):
-    results = {name: two_steps(passes) for name, passes in CASES.items()}
+    results = {case: two_steps(case) for case in CASES}
     results["validation"] = validate(tiny_model()[0], config["samples"])._asdict()
     torch.save(results, Path(config["folder"], f"{ray.train.get_context().get_world_rank()}.pt"))
     diverge_on_the_second_worker()

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,11 +26,13 @@ from handnet.config import (
     read_yaml,
 )
 from handnet.errors import HandnetError
+from handnet.models.architectures import idle_settings
+from pipelines.starting import saved_architecture
 
 Changes = dict[str, Any]  # values by their dotted keys in params.yaml
 
 UNSEARCHABLE = {
-    ("compute", "format_version", "name"): "it does not change the result",
+    ("compute", "format_version", "name", "viva"): "it does not change the result",
     ("source", "sha256", "split"): "all trials must be judged on the same validation data",
 }
 # A key, the key that switches it off, and the test for "on". A trial settles the switches first.
@@ -78,7 +80,7 @@ class Dimension:
         if self.choices:
             return self.choices.index(value) if value in self.choices else None
         span: Any = self.distribution
-        if value is None or not span.low <= value <= span.high:
+        if not isinstance(value, int | float) or not span.low <= value <= span.high:
             return None
         steps = (value - span.low) / span.step if span.step else 0
         return value if abs(steps - round(steps)) < 1e-9 else None
@@ -89,6 +91,7 @@ class Space:
     settings: Settings  # the present ones
     phase: PhaseName
     dimensions: dict[str, Dimension]
+    saved_architectures: dict[str, str] = field(default_factory=dict)  # by `finetune.start`
 
     @classmethod
     def load(cls, path: Path, settings: Settings, phase: PhaseName) -> Self:
@@ -105,7 +108,10 @@ class Space:
             except (HandnetError, ValueError) as error:
                 raise HandnetError(f"{path}: {name}: {error}") from None
         order = dict.fromkeys([*(k for k in _switches(phase) if k in dimensions), *dimensions])
-        space = cls(settings, phase, {key: dimensions[key] for key in order})
+        starts = [settings.finetune.start] if phase == "finetune" else []
+        starts += dimensions["finetune.start"].corners if "finetune.start" in dimensions else []
+        saved = {s: saved_architecture(s) for s in starts if s not in ("pretrain", "backbone")}
+        space = cls(settings, phase, {key: dimensions[key] for key in order}, saved)
         for pair in itertools.combinations(space.dimensions, 2):
             for changes in space.combinations(pair):
                 override(settings, changes, origin=f"{path}, with {changes}")
@@ -121,11 +127,18 @@ class Space:
 
     def applies(self, key: str, changes: Changes) -> bool:
         values, name = _values(self.settings) | changes, key.removeprefix(f"{self.phase}.")
-        return all(
+        return name not in idle_settings(self._architecture(values)) and all(
             is_on(values.get(f"{self.phase}.{switch}"))
             for dependant, switch, is_on in CONDITIONS
             if dependant in (name, name.partition(".")[0])
         )
+
+    def _architecture(self, values: Changes) -> str:
+        """A starting model's wins over `model.architecture`."""
+        start = values.get(f"{self.phase}.start", "backbone")
+        if start == "pretrain":
+            return self.settings.model.architecture
+        return self.saved_architectures.get(start) or values["model.architecture"]
 
     def idle_keys(self) -> list[str]:
         """Those that can have no effect in any trial."""
@@ -164,7 +177,8 @@ def full_key(name: str, phase: PhaseName) -> str:
 
 
 def _switches(phase: PhaseName) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(f"{phase}.{switch}" for _, switch, _ in CONDITIONS))
+    start, *others = dict.fromkeys(f"{phase}.{switch}" for _, switch, _ in CONDITIONS)
+    return start, "model.architecture", *others
 
 
 def _entries(document: dict[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -51,6 +51,7 @@ class TrialRunner(tune.Trainable):
         progress = Progress([], [])
         try:
             job = self.plan.job(Trial.model_validate_json(config["trial"]))
+            phase = job.settings.phase(job.phase)
             with closing(_training(job)) as training:
                 for news in training:
                     if isinstance(news, str):
@@ -59,7 +60,7 @@ class TrialRunner(tune.Trainable):
                     new = unseen(news, history)
                     history += new
                     progress.records.extend(new)
-                    if validations(new) and not is_finished(history, job.recipe):
+                    if validations(new) and not is_finished(history, phase):
                         yield progress
                         progress = Progress([], [])
         except HandnetError as error:

@@ -1,5 +1,6 @@
 """Turning a labelled image into a training crop."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import albumentations
@@ -7,6 +8,7 @@ import cv2
 import numpy as np
 
 from handnet.config import AugmentSettings
+from handnet.data.attributes import mirrored
 from handnet.images import load_image
 from handnet.structures import Hand, Sample, box_areas, enclosing_box
 
@@ -19,6 +21,7 @@ class Crop(NamedTuple):
     image: np.ndarray  # (size, size, 3) uint8
     boxes: np.ndarray  # (G, 4)
     is_ignored: np.ndarray  # (G,)
+    attributes: list[dict[str, str]]  # of each hand, as the crop shows it
 
 
 class Augmentation:
@@ -69,7 +72,9 @@ class Augmentation:
         matrix = np.column_stack([linear, shift + linear.sum(axis=1) / 2 - 0.5])
         return cv2.warpAffine(image, matrix, (self.settings.crop_size,) * 2)
 
-    def _warp_hands(self, sample: Sample, warp: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _warp_hands(
+        self, sample: Sample, warp: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, list[dict[str, str]]]:
         def box_around(points: np.ndarray) -> np.ndarray:
             return enclosing_box(points @ warp[:, :2].T + warp[:, 2])
 
@@ -80,8 +85,10 @@ class Augmentation:
         whole = whole.clip(np.tile(frame[:2], 2), np.tile(frame[2:], 2))
         boxes = whole.clip(0, self.settings.crop_size)
         present = (boxes[:, 2:] - boxes[:, :2] >= MIN_SIDE).all(axis=1)
-        is_ignored = box_areas(boxes) < MIN_VISIBLE * box_areas(whole)
-        return boxes[present], is_ignored[present]
+        is_ignored = sample.is_ignored | (box_areas(boxes) < MIN_VISIBLE * box_areas(whole))
+        as_seen = mirrored if np.linalg.det(warp[:, :2]) < 0 else dict
+        attributes = [as_seen(hand.attributes) for hand in compress(sample.hands, present)]
+        return boxes[present], is_ignored[present], attributes
 
 
 def _outline(hand: Hand) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The one schema: a folder of COCO JSON files, one per split, with the images beside them."""
 
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -7,11 +8,14 @@ from typing import Any
 
 from handnet.errors import HandnetError
 from handnet.files import copy_file, digest_json, digest_path, is_litter, read_json, write_json
+from handnet.progress import with_progress
 from handnet.structures import SPLITS, Dataset, Hand, Sample, from_xywh, to_xywh
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 has no ignored hands
 IMAGES = "images"
 CATEGORY = {"id": 1, "name": "hand"}
+# An attribute's name also names a metric, a picture and a key of each detection.
+ATTRIBUTE_NAME = re.compile(r"(?!(bbox|score|frame|file_name|\w*_score)$)[A-Za-z]\w*", re.ASCII)
 
 
 def to_coco(samples: list[Sample], prefix: str = "") -> dict[str, Any]:
@@ -37,7 +41,7 @@ def to_coco(samples: list[Sample], prefix: str = "") -> dict[str, Any]:
                     "category_id": CATEGORY["id"],
                     "bbox": bbox,
                     "area": bbox[2] * bbox[3],
-                    "iscrowd": 0,
+                    "iscrowd": int(hand.ignored),
                     "attributes": hand.attributes,
                 }
                 | ({"corners": hand.corners} if hand.corners else {})
@@ -60,7 +64,7 @@ def write_dataset(dataset: Dataset, folder: Path) -> None:
         (draft / IMAGES).mkdir()
         for split, samples in dataset.splits.items():
             prefix = f"{IMAGES}/{split}/"
-            for sample in samples:
+            for sample in with_progress(samples, f"Copying {split}"):
                 copy_file(sample.path, draft / prefix / sample.name)
             coco = {"info": {"handnet": info}} | to_coco(samples, prefix)
             write_json(draft / f"{split}.json", coco, indent=None)
@@ -114,7 +118,8 @@ def _read_split(root: Path, split: str) -> list[Sample]:
         if not all(side > 0 for side in label["bbox"][2:]):
             raise ValueError(f"annotation {label['id']} has no area")
         corners = tuple((x, y) for x, y in label["corners"]) if "corners" in label else None
-        hand = Hand(from_xywh(label["bbox"]), corners, label.get("attributes", {}))
+        attributes = _checked(label.get("attributes", {}))
+        hand = Hand(from_xywh(label["bbox"]), corners, attributes, bool(label.get("iscrowd")))
         hands[label["image_id"]].append(hand)
     samples = []
     for image in coco["images"]:
@@ -127,3 +132,10 @@ def _read_split(root: Path, split: str) -> list[Sample]:
             Sample(root / path, name, *size, tuple(hands[image["id"]]), image.get("video"))
         )
     return samples
+
+
+def _checked(attributes: dict[str, str]) -> dict[str, str]:
+    for name, value in dict(attributes).items():
+        if not (ATTRIBUTE_NAME.fullmatch(name) and isinstance(value, str) and value):
+            raise ValueError(f"{name!r}: {value!r} cannot be an attribute")
+    return attributes

@@ -1,32 +1,28 @@
-"""Making a validation split out of training data."""
+"""Holding out whole videos, or the end of each sequence."""
 
 import re
-from dataclasses import replace
+from typing import NamedTuple
 
-from handnet.config import SplitSettings
-from handnet.errors import HandnetError
 from handnet.files import digest_json
-from handnet.structures import Dataset, Sample
+from handnet.structures import Sample
 
 ENOUGH_VIDEOS = 5  # with fewer, a whole video is too much to give up and too little to judge by
 
 
-def with_validation(dataset: Dataset, settings: SplitSettings) -> Dataset:
-    """The dataset with a validation split. Test data is untouched and no image is dropped."""
-    train, val = dataset.splits["train"], dataset.splits["val"]
-    if not train or (val and not settings.train_on_val):
-        return dataset
-    taken = {sample.name for sample in train}
-    pool = train + [replace(s, name=f"val/{s.name}") if s.name in taken else s for s in val]
-    held, method = _choose(pool, settings.holdout)
-    if not held:
-        raise HandnetError("one training image is too few to hold out validation data from")
-    print(f"Held out {len(held)} of {len(pool)} training images for validation: {method}.")
-    splits = {
-        "train": [sample for sample in pool if sample.name not in held],
-        "val": [sample for sample in pool if sample.name in held],
-    }
-    return replace(dataset, splits=dataset.splits | splits)
+class Made(NamedTuple):
+    splits: dict[str, list[Sample]]  # the wanted ones, and what is left as `train`
+    method: str
+
+
+def hold_out(pool: list[Sample], wanted: list[str], share: float) -> Made:
+    """No image is dropped. A split stays empty if there are too few to spare one."""
+    splits, methods = {}, []
+    for split in reversed(wanted):  # test first, so that it lies furthest from training
+        held, method = _choose(pool, share)
+        splits[split] = [sample for sample in pool if sample.name in held]
+        pool = [sample for sample in pool if sample.name not in held]
+        methods.append(method)
+    return Made(splits | {"train": pool}, ", then ".join(dict.fromkeys(methods)))
 
 
 def _choose(samples: list[Sample], share: float) -> tuple[set[str], str]:

@@ -1,12 +1,15 @@
 """Telling the kinds of `source` apart, without touching any."""
 
+import os
+import re
+import unicodedata
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from handnet.errors import HandnetError
 
 REMOTE_SCHEMES = ("http://", "https://", "s3://")
-GENERATED = ("generated:oxford", "generated:egohands")
+GENERATED = ("generated:oxford", "generated:egohands", "generated:viva")
 
 
 def is_remote(source: str) -> bool:
@@ -20,6 +23,16 @@ def local_path(source: str) -> Path | None:
         known = ", ".join(REMOTE_SCHEMES + GENERATED)
         raise HandnetError(f"{without_secrets(source)} is neither a path nor one of {known}")
     return Path(source).expanduser()
+
+
+def name_of(source: str) -> str:
+    """The source's own name, in a form that a registered model may have."""
+    path = local_path(source)
+    name = Path(
+        os.path.normpath(path.absolute()) if path else unquote(without_secrets(source))
+    ).name
+    name = re.sub(r"(\.(zip|tar|tgz|gz|bz2|xz))+$", "", name, flags=re.IGNORECASE)
+    return re.sub(r"[^\w.-]+", "-", unicodedata.normalize("NFC", name)).strip(".-") or "own"
 
 
 def without_secrets(source: str) -> str:

@@ -23,6 +23,14 @@ PALM = np.array(
 )
 BONES = (0.45, 0.3, 0.25)  # shares of a finger's length
 LENGTH = 2.1  # from wrist to fingertip
+# Either way from its heading. At any angle at all, a tiny network takes far longer than a demo to
+# tell left from right.
+MAX_TURN = 30
+
+
+class Role(NamedTuple):
+    side: str
+    heading: float = 0  # where the fingers point, in degrees clockwise from up
 
 
 class DrawnHand(NamedTuple):
@@ -58,17 +66,17 @@ class Canvas:
 
 def draw_scene(
     size: tuple[int, int],
-    sides: list[str],
+    roles: list[Role],
     lengths: tuple[float, float],
     random: np.random.Generator,
 ) -> tuple[Image.Image, list[DrawnHand | None]]:
-    """Clutter, then a hand for each of `sides`; None for one that found no room."""
+    """Clutter, then a hand for each of `roles`; None for one that found no room."""
     canvas = Canvas(size, random)
     _draw_clutter(canvas, random)
     poses: list[Pose | None] = []
-    for side in sides:
+    for role in roles:
         taken = np.array([enclosing_box(p.label().outline) for p in poses if p]).reshape(-1, 4)
-        attempts = (Pose(side, size, lengths, random) for _ in range(20))
+        attempts = (Pose(role, size, lengths, random) for _ in range(20))
         poses.append(next((pose for pose in attempts if pose.fits(size, taken)), None))
     for paint in (Pose.paint_arm, Pose.paint_hand):  # so that no arm covers a hand
         for pose in filter(None, poses):
@@ -79,16 +87,16 @@ def draw_scene(
 class Pose:
     def __init__(
         self,
-        side: str,
+        role: Role,
         size: tuple[int, int],
         lengths: tuple[float, float],
         random: np.random.Generator,
     ) -> None:
-        self.side = side
+        self.side = role.side
         self.unit = np.exp(random.uniform(*np.log(lengths))) / LENGTH
-        angle = random.uniform(0, 2 * np.pi)
+        angle = np.radians(role.heading + random.uniform(-MAX_TURN, MAX_TURN))
         turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-        self.matrix = np.diag([1 if side == "right" else -1, 1]) @ turn * self.unit
+        self.matrix = np.diag([1 if role.side == "right" else -1, 1]) @ turn * self.unit
         self.centre = random.uniform(0, size)
         self.skin, self.sleeve = _skin(random), random.integers(0, 256, 3)
         spread = random.uniform(0.5, 1.5)

@@ -1,33 +1,77 @@
-"""Precision against recall, and the quality of proposals against their number."""
+"""A report's curves and confusion matrices."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from handnet.evaluation.attributes import AttributeScores
 from handnet.evaluation.coco import CURVE_IOUS, CocoScores
+
+Curve = list[dict[str, float]]
+MOST_VALUES_WITH_COUNTS = 40  # beyond these the numbers would not fit
 
 
 def plot_precision_recall(scores: CocoScores, title: str, path: Path) -> None:
-    figure = Figure(figsize=(5.5, 4.5), layout="constrained")
-    axes = figure.subplots()
-    for iou in CURVE_IOUS:
-        points = [(point["recall"], point[f"precision_at_{iou}"]) for point in scores.curves]
-        label = f"IoU {iou / 100}: AP {scores.metrics[f'AP{iou}']:.1f}"
-        axes.plot(*zip(*points, strict=True), label=label)
-    axes.set(title=title, xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.02))
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower left")
-    figure.savefig(path, dpi=120)
+    with _chart(title, path) as axes:
+        for iou in CURVE_IOUS:
+            label = f"IoU {iou / 100}: AP {scores.metrics[f'AP{iou}']:.1f}"
+            axes.plot(*_columns(scores.curves, "recall", f"precision_at_{iou}"), label=label)
+        axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.02))
+        axes.grid(alpha=0.3)
+        axes.legend(loc="lower left")
 
 
-def plot_proposals(curve: list[dict[str, float]], title: str, path: Path) -> None:
-    figure = Figure(figsize=(5.5, 4.5), layout="constrained")
-    axes = figure.subplots()
-    counts = [point["proposals"] for point in curve]
-    for key, label in (("recall", "recall at IoU 0.5"), ("MABO", "mean average best overlap")):
-        axes.plot(counts, [point[key] for point in curve], marker="o", label=label)
-    axes.set(title=title, xlabel="proposals per image", ylabel="%", xscale="log", ylim=(0, 102))
-    axes.set_xticks(counts, [str(count) for count in counts])
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
-    figure.savefig(path, dpi=120)
+def plot_recall_fppi(curve: Curve, average_recall: float, title: str, path: Path) -> None:
+    with _chart(title, path) as axes:
+        axes.plot(*_columns(curve, "fppi", "recall"), label=f"IoU 0.5: AR {average_recall:.1f}")
+        axes.set(xlabel="false positives per image", ylabel="recall, %", ylim=(0, 102))
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.grid(alpha=0.3)
+        axes.legend(loc="lower right")
+
+
+def plot_proposals(curve: Curve, title: str, path: Path) -> None:
+    with _chart(title, path) as axes:
+        for key, label in (("recall", "recall at IoU 0.5"), ("MABO", "mean average best overlap")):
+            axes.plot(*_columns(curve, "proposals", key), marker="o", label=label)
+        axes.set(xlabel="proposals per image", ylabel="%", xscale="log", ylim=(0, 102))
+        counts = [point["proposals"] for point in curve]
+        axes.set_xticks(counts, [str(count) for count in counts])
+        axes.grid(alpha=0.3)
+        axes.legend(loc="lower right")
+
+
+def plot_confusion(name: str, scores: AttributeScores, title: str, path: Path) -> None:
+    counts, values, precisions = scores.confusion, scores.values, scores.average_precisions
+    side = min(20, max(5.5, 2.5 + 0.35 * len(values)))
+    with _chart(f"{title}\n{name}: {scores.accuracy:.1f}% right", path, (side, side - 1)) as axes:
+        shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+        rows = [f"{v} (AP {precisions[v]:.1f})" if v in precisions else v for v in values]
+        axes.set_yticks(range(len(values)), rows)
+        axes.set_xticks(range(len(values) + 1), [*values, "not found"], rotation=45, ha="right")
+        axes.set(xlabel="reported", ylabel="labelled")
+        if len(values) <= MOST_VALUES_WITH_COUNTS:
+            for (row, column), count in np.ndenumerate(counts):
+                ink = "white" if shares[row, column] > 0.5 else "black"
+                axes.text(column, row, str(count), ha="center", va="center", color=ink)
+
+
+@contextmanager
+def _chart(title: str, path: Path, inches: tuple[float, float] = (5.5, 4.5)) -> Iterator[Axes]:
+    with rc_context({"text.parse_math": False}):  # a class may have `$` in its name
+        figure = Figure(figsize=inches, layout="constrained")
+        axes = figure.subplots()
+        axes.set_title(title)
+        yield axes
+        figure.savefig(path, dpi=120)
+
+
+def _columns(curve: Curve, *keys: str) -> list[list[float]]:
+    return [[point[key] for point in curve] for key in keys]

@@ -9,7 +9,8 @@ COUNTS = (1, 2, 5, 10, 20, 50, 100, 200, 300)
 
 def proposal_curve(samples: list[Sample], proposals: list[Detections]) -> list[dict[str, float]]:
     """Recall at IoU 0.5 and mean average best overlap (MABO), in percent, at each of COUNTS."""
-    ious = [box_ious(s.boxes, found.boxes) for s, found in zip(samples, proposals, strict=True)]
+    pairs = zip(samples, proposals, strict=True)
+    ious = [box_ious(sample.boxes[~sample.is_ignored], found.boxes) for sample, found in pairs]
     curve = []
     for count in COUNTS:
         best = np.concatenate([iou[:, :count].max(axis=1, initial=0) for iou in ious])

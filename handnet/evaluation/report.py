@@ -1,19 +1,22 @@
 """One split's full evaluation: the figures, the curves and the pictures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from rich.progress import track
-
-from handnet.data import oxford
+from handnet.config import VivaSettings
+from handnet.data.formats import oxford, viva
 from handnet.errors import HandnetError
 from handnet.evaluation import plots, sheets
+from handnet.evaluation.attributes import attribute_metrics, score_attributes
 from handnet.evaluation.coco import score_coco
 from handnet.evaluation.oxford import official_ap
 from handnet.evaluation.proposals import COUNTS, proposal_curve
+from handnet.evaluation.ranking import Case, Ranking
+from handnet.evaluation.viva import viva_metrics
 from handnet.files import write_json
 from handnet.inference.detector import HandDetector
+from handnet.progress import with_progress
 from handnet.structures import Dataset, Detections, Sample
 
 METRICS_FILE = "metrics.json"
@@ -22,7 +25,7 @@ PICTURES = "pictures"
 
 def scorable_samples(dataset: Dataset, split: str) -> list[Sample]:
     samples = dataset.splits[split]
-    if not any(sample.hands for sample in samples):
+    if not any(sample.hand_count for sample in samples):
         raise HandnetError(f"the {split} split of {dataset.name} has no labelled hand")
     return samples
 
@@ -32,20 +35,25 @@ class Report:
     dataset: Dataset
     split: str
     detections: list[Detections]
+    levels: VivaSettings = field(default_factory=VivaSettings)
     proposals: list[Detections] | None = None
     detector: HandDetector | None = None
 
     def __post_init__(self) -> None:
         self.samples = scorable_samples(self.dataset, self.split)
         self.coco = score_coco(self.samples, self.detections)
+        self.attributes = score_attributes(self.samples, self.detections)
+        self.ranking = Ranking.of(map(Case.of, self.samples, self.detections), len(self.samples))
         self.coverage = proposal_curve(self.samples, self.proposals) if self.proposals else []
 
     @classmethod
-    def of_detector(cls, dataset: Dataset, split: str, detector: HandDetector) -> Self:
-        samples = track(scorable_samples(dataset, split), "Detecting", transient=True)
+    def of_detector(
+        cls, dataset: Dataset, split: str, detector: HandDetector, levels: VivaSettings
+    ) -> Self:
+        samples = with_progress(scorable_samples(dataset, split), "Detecting")
         results = [detector.detect_with_proposals(s.path, max(COUNTS)) for s in samples]
         hands, proposals = (list(column) for column in zip(*results, strict=True))
-        return cls(dataset, split, hands, proposals, detector)
+        return cls(dataset, split, hands, levels, proposals, detector)
 
     @property
     def title(self) -> str:
@@ -53,25 +61,50 @@ class Report:
 
     def metrics(self) -> dict[str, float]:
         """In percent."""
-        metrics = dict(self.coco.metrics)
+        metrics = self.coco.metrics | {"AR_fppi": self.ranking.average_recall}
         if self.dataset.name == oxford.NAME:
             official = official_ap(self.samples, self.detections)
             metrics |= {} if official is None else {"AP_official": official}
+        if self.dataset.name == viva.NAME:
+            metrics |= viva_metrics(self.samples, self.detections, self.levels)
+        metrics |= attribute_metrics(self.attributes)
         if self.coverage:
             last = self.coverage[-1]
             metrics |= {"proposal_recall": last["recall"], "proposal_MABO": last["MABO"]}
         return {name: round(value, 2) for name, value in metrics.items()}
 
     def summary(self) -> str:
-        return f"{self.title}: " + ", ".join(f"{n} {v:.2f}" for n, v in self.metrics().items())
+        lines = {self.title: self.metrics()}
+        lines |= {f"AP50 by {name}": s.average_precisions for name, s in self.attributes.items()}
+        return "\n".join(
+            f"{title}: " + ", ".join(f"{name} {value:.2f}" for name, value in figures.items())
+            for title, figures in lines.items()
+        )
 
     def write(self, folder: Path) -> None:
         write_json(folder / METRICS_FILE, self.metrics())
+        write_json(
+            folder / "attributes.json", {n: s.to_plain() for n, s in self.attributes.items()}
+        )
         write_json(folder / "precision_recall.json", self.coco.curves)
-        pictures, title = folder / PICTURES, self.title
-        pictures.mkdir(exist_ok=True)
-        plots.plot_precision_recall(self.coco, title, pictures / "precision_recall.png")
+        write_json(folder / "recall_fppi.json", self.ranking.recall_curve)
+        if self.coverage:
+            write_json(folder / "proposals.json", self.coverage)
+        (folder / PICTURES).mkdir(exist_ok=True)
+        self._plot(folder / PICTURES)
+        self._draw_sheets(folder / PICTURES)
 
+    def _plot(self, pictures: Path) -> None:
+        title, recalls = self.title, (self.ranking.recall_curve, self.ranking.average_recall)
+        plots.plot_precision_recall(self.coco, title, pictures / "precision_recall.png")
+        plots.plot_recall_fppi(*recalls, title, pictures / "recall_fppi.png")
+        for name, scores in self.attributes.items():
+            plots.plot_confusion(name, scores, title, pictures / f"confusion_{name}.png")
+        if self.coverage:
+            plots.plot_proposals(self.coverage, title, pictures / "proposals.png")
+
+    def _draw_sheets(self, pictures: Path) -> None:
+        title = self.title
         threshold = self.detector.threshold if self.detector else self.coco.best_threshold
         judged = self.samples, self.detections, threshold
         sheets.draw_detections(*judged, title, pictures / "detections.png")
@@ -79,8 +112,6 @@ class Report:
         sheets.draw_mistakes(misses, f"{title}: largest misses", pictures / "misses.png")
         sheets.draw_mistakes(alarms, f"{title}: surest false alarms", pictures / "false_alarms.png")
         if self.detector:
-            write_json(folder / "proposals.json", self.coverage)
-            plots.plot_proposals(self.coverage, title, pictures / "proposals.png")
             sheets.draw_reconstructions(
                 self.samples, self.detector, title, pictures / "reconstructions.png"
             )

@@ -11,12 +11,11 @@ from PIL import Image
 from torch import Tensor
 from torchvision.transforms.functional import pil_to_tensor
 
-from handnet.errors import HandnetError
 from handnet.images import ImageLike, load_image
 from handnet.models.backbone import SIZE_MULTIPLE
 from handnet.models.boxes import ScoredBoxes
 from handnet.models.hand_model import HandModel
-from handnet.structures import Detections
+from handnet.structures import Attributes, Detections, Labels
 
 REGISTRY_SCHEME = "models:/"
 
@@ -44,6 +43,11 @@ class HandDetector:
         return self.model.config.threshold
 
     @property
+    def attributes(self) -> Attributes:
+        """What it tells about each hand, with the values that it knows."""
+        return self.model.config.attributes
+
+    @property
     def can_reconstruct(self) -> bool:
         return self.model.config.decoder
 
@@ -58,14 +62,17 @@ class HandDetector:
     ) -> tuple[Detections, Detections]:
         """Hands of any score, and the proposals with their objectness logits."""
         pixels, size, scale = self._prepare(image)
-        hands, proposals = self.model.detector.detect(pixels, size, proposal_count)
-        return _to_detections(hands, scale), _to_detections(proposals, scale)
+        hands, chances, proposals = self.model.detector.detect(pixels, size, proposal_count)
+        labels = {
+            name: _likeliest(values, chances[name]) for name, values in self.attributes.items()
+        }
+        return Detections(*_in_pixels(hands, scale), labels), Detections(
+            *_in_pixels(proposals, scale)
+        )
 
     @torch.inference_mode()
     def reconstruct(self, image: ImageLike, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each box's true patch and the decoder's drawing of it, as uint8 (N, 32, 32, 3)."""
-        if not self.can_reconstruct:
-            raise HandnetError("this model has no decoder: its loss.reconstruction was 0")
         pixels, _, scale = self._prepare(image)
         regions = F.pad(torch.tensor(boxes * scale, device=pixels.device).float(), (1, 0))
         real, fake = (
@@ -85,6 +92,11 @@ class HandDetector:
         return pixels[None].to(next(self.model.parameters()).device), (height, width), scale
 
 
-def _to_detections(found: ScoredBoxes, scale: np.ndarray) -> Detections:
+def _in_pixels(found: ScoredBoxes, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     boxes, scores = (part[found.valid].double().cpu().numpy() for part in found[:2])
-    return Detections(boxes / scale, scores)
+    return boxes / scale, scores
+
+
+def _likeliest(values: tuple[str, ...], chances: Tensor) -> Labels:
+    scores, best = chances.double().cpu().max(dim=1)
+    return Labels(np.array(values)[best.numpy()], scores.numpy())

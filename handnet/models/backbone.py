@@ -1,4 +1,4 @@
-"""Any timm backbone, under a feature pyramid."""
+"""Any timm backbone, and the feature pyramid over it."""
 
 import logging
 import math
@@ -17,14 +17,14 @@ from handnet.config import ModelSettings
 from handnet.errors import HandnetError
 
 SIZE_MULTIPLE = 32  # of an input's sides, so that every stride divides them
-SINGLE_LEVEL_STRIDE = 16  # Faster R-CNN's, without a pyramid
+SINGLE_LEVEL_STRIDE = 16  # Faster R-CNN's and R-FCN's
 
 # timm warns that the classifier's weights go unused, which is the intention.
 logging.getLogger("timm.models._builder").setLevel(logging.ERROR)
 
 
 class Backbone(nn.Module):
-    """Maps RGB in [0, 1] to one feature map of `settings.channels` per stride.
+    """Maps RGB in [0, 1] to one feature map per stride, taken from the nearest stage of `body`.
 
     No layer takes statistics over the batch, so a crop's gradient does not depend on which crops
     share its worker: pretrained batch norm keeps its statistics, and otherwise it is group norm.
@@ -33,18 +33,17 @@ class Backbone(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(
+        self, settings: ModelSettings, body: Any, reductions: list[int], strides: tuple[int, ...]
+    ) -> None:
         super().__init__()
-        self.name = settings.backbone
-        self.strides = settings.strides if settings.pyramid else (SINGLE_LEVEL_STRIDE,)
-        self.body = _create_body(self.name, pretrained=False)
+        self.body, self.strides = body, strides
         if not settings.pretrained:
-            _use_group_norm(self.body)
-        self.stages = _nearest_stages(self.body.feature_info.reduction(), self.strides)
-        widths = self.body.feature_info.channels()
-        self.pyramid = FeaturePyramidNetwork([widths[i] for i in self.stages], settings.channels)
+            _use_group_norm(body)
+        self.stages = _nearest_stages(reductions, strides)
+        self.widths = [body.feature_info.channels()[stage] for stage in self.stages]
         for name in ("mean", "std"):
-            self.register_buffer(name, torch.tensor(self.body.pretrained_cfg[name]).view(3, 1, 1))
+            self.register_buffer(name, torch.tensor(body.pretrained_cfg[name]).view(3, 1, 1))
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -54,9 +53,8 @@ class Backbone(nn.Module):
         return self
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        images = ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
-        outputs = self.body(images)
-        levels = OrderedDict()
+        outputs = self.body(_channels_last((images - self.mean) / self.std))
+        levels = []
         for stride, stage in zip(self.strides, self.stages, strict=True):
             level = outputs[stage]
             if getattr(self.body, "output_fmt", None) == "NHWC":
@@ -64,14 +62,30 @@ class Backbone(nn.Module):
             size = (images.shape[2] // stride, images.shape[3] // stride)
             if level.shape[2:] != size:  # a plain transformer has one stride only
                 level = F.interpolate(level, size, mode="bilinear")
-            levels[str(stride)] = level
+            if level.requires_grad:  # a gradient in another layout is copied again at every layer
+                level.register_hook(_channels_last)
+            levels.append(level)
+        return levels
+
+
+class PyramidBackbone(Backbone):
+    """Every level has `settings.channels`."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        body = create_body(settings.backbone)
+        strides = settings.strides if settings.pyramid else (SINGLE_LEVEL_STRIDE,)
+        super().__init__(settings, body, body.feature_info.reduction(), strides)
+        self.pyramid = FeaturePyramidNetwork(self.widths, settings.channels)
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        levels = OrderedDict(zip(map(str, self.strides), super().forward(images), strict=True))
         return list(self.pyramid(levels).values())
 
 
 def pretrained_weights(name: str) -> dict[str, Tensor]:
     """Those of `Backbone.body`, from the hub or its cache."""
     try:
-        return _create_body(name, pretrained=True).state_dict()
+        return create_body(name, pretrained=True).state_dict()
     except Exception as error:  # the hub's client has no one type for its failures
         raise HandnetError(
             f"cannot get the pretrained weights of model.backbone {name}: {error}\n"
@@ -90,15 +104,19 @@ def check_backbone_name(name: str) -> None:
     raise HandnetError(f"model.backbone: timm has no model named {name}")
 
 
-def _create_body(name: str, pretrained: bool) -> Any:
+def create_body(name: str, pretrained: bool = False, **options: Any) -> Any:
     check_backbone_name(name)
     # Transformers are built for one input size, and each family has its own switch to lift that.
     is_fixed = timm.get_pretrained_cfg(name).fixed_input_size  # type: ignore[union-attr]
     switches: list[dict[str, Any]] = [{"dynamic_img_size": True}, {"strict_img_size": False}]
     for switch in switches if is_fixed else [{}]:
         with suppress(TypeError):
-            return timm.create_model(name, pretrained=pretrained, features_only=True, **switch)
+            return timm.create_model(name, pretrained, features_only=True, **options, **switch)
     raise HandnetError(f"model.backbone: {name} takes one image size only, which detection cannot")
+
+
+def _channels_last(tensor: Tensor) -> Tensor:
+    return tensor.contiguous(memory_format=torch.channels_last)
 
 
 def _nearest_stages(reductions: list[int], strides: tuple[int, ...]) -> list[int]:

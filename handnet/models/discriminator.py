@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from handnet.config import ModelSettings
-from handnet.models.losses import Term, binary_loss, full_precision
+from handnet.models.losses import Term, binary_losses, full_precision, summed
 
 
 class Discriminator(nn.Module):
@@ -29,11 +29,12 @@ class Discriminator(nn.Module):
 def discriminator_loss(discriminator: nn.Module, real: Tensor, fake: Tensor) -> Term:
     """L_D, in one forward pass because DDP allows only one before each backward pass."""
     logits = discriminator(torch.cat([real, fake.detach()]))
-    return binary_loss(logits, torch.arange(len(logits), device=logits.device) < len(real))
+    is_real = torch.arange(len(logits), device=logits.device) < len(real)
+    return summed(binary_losses(logits, is_real))
 
 
 def adversarial_loss(discriminator: nn.Module, fake: Tensor) -> Term:
     """L_G. Its gradient passes through the discriminator without reaching its weights."""
     frozen = {name: weight.detach() for name, weight in discriminator.named_parameters()}
     logits = torch.func.functional_call(discriminator, frozen, fake)
-    return binary_loss(logits, torch.ones_like(logits))
+    return summed(binary_losses(logits, torch.ones_like(logits)))

@@ -1,38 +1,28 @@
 """A detector with its discriminator and settings: all that a model folder holds."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
-from handnet.config import DetectionSettings, ModelSettings, Section, Share
 from handnet.errors import HandnetError
 from handnet.files import digest_json, digest_path, read_json, write_json
+from handnet.models.architectures import ARCHITECTURES
 from handnet.models.discriminator import Discriminator
-from handnet.models.recon_rcnn import ReconRCNN
+from handnet.models.model_config import FORMAT_VERSION, ModelConfig
 
-FORMAT_VERSION = 1
 WEIGHTS_FILE = "model.safetensors"
 CONFIG_FILE = "config.json"
-
-
-class ModelConfig(Section):
-    format_version: Literal[1] = 1
-    model: ModelSettings
-    detection: DetectionSettings
-    decoder: bool
-    discriminator: bool
-    threshold: Share = 0.5  # training replaces it with the best on validation data
 
 
 class HandModel(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = config
-        self.detector = ReconRCNN(config.model, config.detection, config.decoder)
+        self.detector = ARCHITECTURES[config.model.architecture](config)
         self.discriminator = Discriminator(config.model) if config.discriminator else None
 
     @classmethod

@@ -16,13 +16,12 @@ def summed(per_item: Tensor) -> Term:
     return Term(per_item.sum(), per_item.new_full((), len(per_item)))
 
 
-def box_loss(offsets: Tensor, targets: Tensor, beta: float) -> Term:
-    return summed(F.smooth_l1_loss(offsets, targets, beta=beta, reduction="none").sum(dim=1))
+def box_losses(offsets: Tensor, targets: Tensor, beta: float) -> Tensor:
+    return F.smooth_l1_loss(offsets, targets, beta=beta, reduction="none").sum(dim=1)
 
 
-def binary_loss(logits: Tensor, targets: Tensor) -> Term:
-    targets = targets.to(logits.dtype)
-    return summed(F.binary_cross_entropy_with_logits(logits, targets, reduction="none"))
+def binary_losses(logits: Tensor, targets: Tensor) -> Tensor:
+    return F.binary_cross_entropy_with_logits(logits, targets.to(logits.dtype), reduction="none")
 
 
 def full_precision(tensor: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from handnet.structures import Batch
 class Matches(NamedTuple):
     """A box may be neither positive nor negative."""
 
-    truth: Tensor  # (B, N, 4), the hand that each box overlaps most
+    hand: Tensor  # (B, N), the index of the hand that each box overlaps most
     positive: Tensor  # (B, N)
     negative: Tensor  # (B, N)
 
@@ -32,7 +32,7 @@ def match(
         positive |= (is_best & (hand_ious > 0)).any(dim=1)
     labelled = batch.is_hand | batch.is_ignored
     negative = ((ious * labelled[..., None]).amax(dim=1) < negative_below) & ~positive
-    return Matches(take(batch.boxes, best_hand), positive, negative)
+    return Matches(best_hand, positive, negative)
 
 
 def sample(matches: Matches, count: int, max_positive: int, lots: Tensor) -> tuple[Tensor, Matches]:
@@ -46,4 +46,4 @@ def sample(matches: Matches, count: int, max_positive: int, lots: Tensor) -> tup
     positive = torch.zeros_like(matches.positive).scatter(1, luckiest, True) & matches.positive
     priority = (lots + positive).where(positive | matches.negative, -1)
     chosen = priority.topk(min(count, total)).indices
-    return chosen, Matches(*(take(t, chosen) for t in (matches.truth, positive, matches.negative)))
+    return chosen, Matches(*(take(t, chosen) for t in (matches.hand, positive, matches.negative)))

@@ -1,6 +1,6 @@
 """The region proposal network."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +9,7 @@ from torchvision.ops import clip_boxes_to_image
 from handnet.config import DetectionSettings, SamplingSettings
 from handnet.models.anchors import Anchors
 from handnet.models.boxes import ScoredBoxes, decode, encode, suppress, take
-from handnet.models.losses import Term, binary_loss, box_loss, full_precision
+from handnet.models.losses import Term, binary_losses, box_losses, full_precision, summed
 from handnet.models.matching import match, sample
 from handnet.models.randomness import Purpose, draw
 from handnet.structures import Batch
@@ -19,6 +19,13 @@ class AnchorPredictions(NamedTuple):
     anchors: Tensor  # (A, 4)
     logits: Tensor  # (B, A)
     offsets: Tensor  # (B, A, 4)
+
+    @classmethod
+    def from_maps(cls, anchors: Anchors, maps: list[Tensor]) -> Self:
+        """From a `ProposalHead`'s output on each of the anchors' levels."""
+        rows = torch.cat([m.permute(0, 2, 3, 1).reshape(len(m), -1, 5) for m in maps], dim=1)
+        rows = full_precision(rows)
+        return cls(anchors(maps), rows[..., 0], rows[..., 1:])
 
     @torch.no_grad()
     def propose(
@@ -32,34 +39,42 @@ class AnchorPredictions(NamedTuple):
 
     def losses(self, batch: Batch, settings: SamplingSettings, beta: float) -> dict[str, Term]:
         anchors = self.anchors.expand(len(self.logits), -1, -1)
-        chosen, (truth, positive, negative) = sample(
+        chosen, (hand, positive, negative) = sample(
             match(anchors, batch, settings.anchor_iou, keep_best=True),
             count=settings.anchors,
             max_positive=max(1, settings.anchors // 2),
             lots=draw(torch.rand, batch, Purpose.ANCHORS, len(self.anchors)),
         )
         used = positive | negative
-        targets = encode(truth[positive], self.anchors[chosen][positive])
+        targets = encode(take(batch.boxes, hand)[positive], self.anchors[chosen][positive])
+        logits, offsets = take(self.logits, chosen), take(self.offsets, chosen)
         return {
-            "rpn_objectness": binary_loss(take(self.logits, chosen)[used], positive[used]),
-            "rpn_box": box_loss(take(self.offsets, chosen)[positive], targets, beta),
+            "rpn_objectness": summed(binary_losses(logits[used], positive[used])),
+            "rpn_box": summed(box_losses(offsets[positive], targets, beta)),
         }
 
 
-class ProposalNetwork(nn.Module):
-    """One small head, shared by all levels, that scores and moves every anchor."""
+class ProposalHead(nn.Module):
+    """Scores and moves every anchor of a level: a logit and four offsets each."""
 
-    def __init__(self, channels: int, anchors: Anchors) -> None:
+    def __init__(self, width: int, channels: int, anchors: Anchors) -> None:
         super().__init__()
-        self.anchors = anchors
-        self.hidden = nn.Conv2d(channels, channels, 3, padding=1)
+        self.hidden = nn.Conv2d(width, channels, 3, padding=1)
         self.output = nn.Conv2d(channels, anchors.per_cell * 5, 1)
         for layer in (self.hidden, self.output):
             nn.init.normal_(layer.weight, std=0.01)
             nn.init.zeros_(layer.bias)  # type: ignore[arg-type]
 
+    def predict(self, level: Tensor) -> Tensor:
+        return self.output(self.hidden(level).relu())
+
+
+class ProposalNetwork(ProposalHead):
+    """One head, shared by all levels of a pyramid."""
+
+    def __init__(self, channels: int, anchors: Anchors) -> None:
+        super().__init__(channels, channels, anchors)
+        self.anchors = anchors
+
     def forward(self, levels: list[Tensor]) -> AnchorPredictions:
-        maps = (self.output(self.hidden(level).relu()) for level in levels)
-        rows = torch.cat([m.permute(0, 2, 3, 1).reshape(len(m), -1, 5) for m in maps], dim=1)
-        rows = full_precision(rows)
-        return AnchorPredictions(self.anchors(levels), rows[..., 0], rows[..., 1:])
+        return AnchorPredictions.from_maps(self.anchors, [self.predict(level) for level in levels])

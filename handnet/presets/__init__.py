@@ -13,7 +13,7 @@ from handnet.files import write_text
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
 # `a #1` and `2024` stay text under these keys.
-TEXT_KEYS = ("backbone", "name", "sha256", "source", "start", "storage")
+TEXT_KEYS = ("backbone", "hands", "name", "sha256", "source", "start", "storage")
 
 
 def preset_settings(name: str, overrides: Sequence[str] = ()) -> Settings:

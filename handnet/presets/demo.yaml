@@ -10,7 +10,7 @@ pretrain:
   <<: &recipe
     optimizer: {learning_rate: 0.001, backbone_factor: 1}
     schedule: {warmup_steps: 30}
-    loss: {box: 0.15, reconstruction: 2}
+    loss: {box: 0.15, attributes: 2, reconstruction: 2}
     augment: {crop_size: 128, scale: [0.85, 1.15], hand_crops: 0.7}
     sampling: {anchors: 64, proposals: 64, regions: 16}
     detection: {image_size: 192, anchor_sizes: [24, 80], candidates: 200, proposals: 50, nms: 0.4}

@@ -16,7 +16,7 @@ from handnet.inference.detector import HandDetector
 from handnet.models.hand_model import model_digest, read_config
 from handnet.registry.runs import Run
 from handnet.registry.store import DIGEST_TAG, Store, address_of
-from handnet.structures import Sample
+from handnet.structures import Attributes, Sample
 from handnet.training.loop import validate
 
 CHAMPION = "champion"
@@ -67,7 +67,7 @@ def register(run: Run, name: str, folder: Path) -> ModelVersion:
 
 
 def challenge_champion(store: Store, version: ModelVersion, validation: Validation) -> None:
-    """Move @champion to the version if its mAP is higher, on the same validation data."""
+    """Move @champion to a version of higher mAP on the same data, that tells no less of a hand."""
     client, name = store.client, version.name
     number = client.get_registered_model(name).aliases.get(CHAMPION)
     score = f"version {version.version} has validation mAP {validation.mAP:.2f}"
@@ -78,13 +78,31 @@ def challenge_champion(store: Store, version: ModelVersion, validation: Validati
     elif version.tags.get(DATA_TAG) == validation.digest:  # so an alias moved by hand stays put
         wins, reason = False, f"version {version.version} has been judged on this data before"
     else:
-        rival = _score(store, client.get_model_version(name, number), validation)
-        wins, reason = validation.mAP > rival, f"{score}, against {rival:.2f} for version {number}"
+        champion = client.get_model_version(name, number)
+        if lacking := _lacking(_attributes(store, version), _attributes(store, champion)):
+            wins, reason = False, f"{score}, but it does not tell {lacking}"
+        else:
+            rival = _score(store, champion, validation)
+            wins = validation.mAP > rival
+            reason = f"{score}, against {rival:.2f} for version {number}"
     if wins:
         client.set_registered_model_alias(name, CHAMPION, version.version)
     _record(store, version, validation.mAP, validation.digest)
     outcome = f"moves to version {version.version}" if wins else f"stays at version {number}"
     print(f"{name}@{CHAMPION} {outcome}: {reason}.")
+
+
+def _attributes(store: Store, version: ModelVersion) -> Attributes:
+    with tempfile.TemporaryDirectory() as scratch:
+        return read_config(store.pull(address_of(version), Path(scratch))).attributes
+
+
+def _lacking(offered: Attributes, expected: Attributes) -> str:
+    """What the champion's users would lose, in words."""
+    lost = {
+        name: [v for v in expected[name] if v not in offered.get(name, ())] for name in expected
+    }
+    return " or ".join(f"{name} ({', '.join(values)})" for name, values in lost.items() if values)
 
 
 def _score(store: Store, version: ModelVersion, validation: Validation) -> float:

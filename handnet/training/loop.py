@@ -13,6 +13,7 @@ from torch.utils.data import DataLoader
 
 from handnet.config import Recipe
 from handnet.data.batches import EpochBatches, steps_per_epoch
+from handnet.evaluation.attributes import attribute_metrics, score_attributes
 from handnet.evaluation.coco import CocoScores, score_coco
 from handnet.inference.detector import HandDetector
 from handnet.models.hand_model import HandModel
@@ -45,7 +46,10 @@ def validate(model: HandModel, samples: list[Sample]) -> CocoScores:
     detector, workers = HandDetector(model), distributed.world_size()
     own = [detector(s.path, threshold=0) for s in samples[distributed.rank() :: workers]]
     shares = distributed.gather(own)
-    return score_coco(samples, [shares[i % workers][i // workers] for i in range(len(samples))])
+    detections = [shares[i % workers][i // workers] for i in range(len(samples))]
+    scores = score_coco(samples, detections)
+    accuracies = attribute_metrics(score_attributes(samples, detections))
+    return scores._replace(metrics=scores.metrics | accuracies)
 
 
 class Trainer:
@@ -107,9 +111,8 @@ class Trainer:
     def _loader(self, epoch: int) -> DataLoader:
         """What is left of the epoch."""
         share = distributed.rank(), distributed.world_size()
-        passes = EpochBatches(
-            self.dataset.splits["train"], self.recipe, self.seed, epoch - 1, *share
-        )
+        samples, attributes = self.dataset.splits["train"], self.model.config.attributes
+        passes = EpochBatches(samples, attributes, self.recipe, self.seed, epoch - 1, *share)
         done = (self.steps_done - (epoch - 1) * self.steps_per_epoch) * self.recipe.accumulation
         return DataLoader(
             passes,

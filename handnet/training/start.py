@@ -1,14 +1,17 @@
 """The model that a phase begins with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 import torch
 
-from handnet.config import ModelSettings, Recipe
+from handnet.config import ModelSettings, Recipe, flatten
+from handnet.models.architectures import ARCHITECTURES, foreign_losses
 from handnet.models.backbone import check_backbone_name, pretrained_weights
-from handnet.models.hand_model import HandModel, ModelConfig
+from handnet.models.hand_model import HandModel
+from handnet.models.model_config import ModelConfig
+from handnet.structures import Attributes
 
 
 @dataclass(frozen=True)
@@ -17,30 +20,56 @@ class Start:
 
     structure: ModelSettings | None  # a starting model's
     weights: dict[str, torch.Tensor]
+    attributes: Attributes = field(default_factory=dict)
 
     @classmethod
     def load(cls, settings: ModelSettings, folder: Path | None = None) -> Self:
         """From a model folder, or else from the backbone alone."""
         if folder:
             previous = HandModel.load(folder)
-            return cls(previous.config.model, previous.state_dict())
+            return cls(previous.config.model, previous.state_dict(), previous.config.attributes)
         check_backbone_name(settings.backbone)
         body = pretrained_weights(settings.backbone) if settings.pretrained else {}
         return cls(None, {f"detector.backbone.body.{name}": w for name, w in body.items()})
 
+    def notices(self, settings: ModelSettings, recipe: Recipe, attributes: Attributes) -> list[str]:
+        """What a user would not guess about the `initial_model`."""
+        architecture, weights = (
+            (self.structure or settings).architecture,
+            flatten(recipe.model_dump()),
+        )
+        lines = []
+        if ignored := [key for key in foreign_losses(architecture) if weights[key]]:
+            lines.append(
+                f"{architecture} has no term for {', '.join(ignored)}, so it ignores that."
+            )
+        for name, values in attributes.items():
+            head = "keeps its head" if self.attributes.get(name) == values else "starts fresh"
+            lines.append(f"The attribute {name} ({', '.join(values)}) {head}.")
+        for name in sorted(self.attributes.keys() - attributes):
+            lines.append(f"The attribute {name} is dropped, since this training does not teach it.")
+        return lines
+
 
 def initial_model(
-    settings: ModelSettings, recipe: Recipe, seed: int, start: Start | None = None
+    settings: ModelSettings,
+    recipe: Recipe,
+    attributes: Attributes,
+    seed: int,
+    start: Start | None = None,
 ) -> HandModel:
     """A starting model's structure wins over `settings`; parts that it lacks start fresh."""
     start = start or Start.load(settings)
+    structure = start.structure or settings
     torch.manual_seed(seed)
-    decoder = recipe.loss.reconstruction > 0
+    can_reconstruct = "reconstruction" in ARCHITECTURES[structure.architecture].LOSSES
+    decoder = can_reconstruct and recipe.loss.reconstruction > 0
     config = ModelConfig(
-        model=start.structure or settings,
+        model=structure,
         detection=recipe.detection,
         decoder=decoder,
         discriminator=decoder and recipe.loss.adversarial > 0,
+        attributes=attributes,
     )
     model = HandModel(config)
     model.load_state_dict(start.weights, strict=False)
@@ -48,13 +77,21 @@ def initial_model(
 
 
 def freeze_idle_weights(model: HandModel, recipe: Recipe) -> None:
-    """Freeze what cannot learn, such as stages past the last stride: DDP would wait for it."""
-    backbone = model.detector.backbone
+    """Freeze what is not to learn, and what cannot: DDP would wait for unused stages."""
+    backbone, size = model.detector.backbone, recipe.augment.crop_size
+    blank = backbone.mean.new_zeros(1, 3, size, size)
+    frozen = _weights_behind(backbone.body(blank)[: recipe.optimizer.frozen_stages], backbone)
     if recipe.optimizer.backbone_factor == 0:
-        backbone.body.requires_grad_(False)
-    size = recipe.augment.crop_size
-    levels = backbone(backbone.mean.new_zeros(1, 3, size, size))
-    torch.stack([level.sum() for level in levels]).sum().backward()
+        frozen |= set(backbone.body.parameters())
+    learning = _weights_behind(backbone(blank), backbone) - frozen
     for weight in backbone.parameters():
-        weight.requires_grad_(weight.grad is not None)
-    backbone.zero_grad()
+        weight.requires_grad_(weight in learning)
+
+
+def _weights_behind(outputs: list[torch.Tensor], module: torch.nn.Module) -> set[torch.Tensor]:
+    if not outputs:
+        return set()
+    weights = [weight for weight in module.parameters() if weight.requires_grad]
+    total = torch.stack([output.sum() for output in outputs]).sum()
+    gradients = torch.autograd.grad(total, weights, allow_unused=True)
+    return {w for w, gradient in zip(weights, gradients, strict=True) if gradient is not None}

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -25,7 +26,7 @@ def white_hand(tmp_path):
 @pytest.mark.parametrize("seed", range(10))
 def test_boxes_follow_the_pixels(white_hand, seed, image_size):
     settings = AugmentSettings(crop_size=384, rotation=40, hand_crops=1, colour=0)
-    image, (box,), _ = Augmentation(settings, image_size)(white_hand, seed)
+    image, (box,), *_ = Augmentation(settings, image_size)(white_hand, seed)
     rows, columns = np.nonzero(image[..., 0] > 127)
     np.testing.assert_allclose(
         box, [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], atol=1.5
@@ -45,12 +46,18 @@ def test_a_hand_that_is_mostly_cut_off_is_ignored(white_hand):
     assert all(is_ignored == (area < 60 * 40 / 2) for area, is_ignored in seen)
 
 
+def test_a_hand_that_is_marked_as_ignored_stays_so(white_hand):
+    sample = replace(white_hand, hands=(replace(white_hand.hands[0], ignored=True),))
+    crop = Augmentation(AugmentSettings(hand_crops=1), 200)(sample, seed=0)
+    assert crop.is_ignored.tolist() == [True]
+
+
 def test_colours_differ_by_sample_and_epoch_but_not_by_loader(tmp_path):
     Image.new("RGB", (96, 96), (160, 110, 70)).save(tmp_path / "plain.png")
     plain = Sample(tmp_path / "plain.png", "plain.png", 96, 96, hands=())
 
     def colours(epoch, loaders):
-        batches = EpochBatches([plain], tiny_settings().pretrain, seed=0, epoch=epoch)
+        batches = EpochBatches([plain], {}, tiny_settings().pretrain, seed=0, epoch=epoch)
         loader = DataLoader(batches, batch_size=None, num_workers=loaders)
         return [tuple(image[:, 32, 32].tolist()) for batch in loader for image in batch.images]
 
@@ -62,7 +69,9 @@ def test_colours_differ_by_sample_and_epoch_but_not_by_loader(tmp_path):
 @pytest.mark.parametrize("workers", [2, 3, 4])
 def test_workers_share_the_crops_of_one(dataset, workers):
     def crops(rank, size):
-        batches = EpochBatches(dataset.splits["train"], tiny_settings().pretrain, 0, 1, rank, size)
+        batches = EpochBatches(
+            dataset.splits["train"], {}, tiny_settings().pretrain, 0, 1, rank, size
+        )
         return [
             (n, *pair) for n, b in enumerate(batches) for pair in zip(b.names, b.seeds, strict=True)
         ]
@@ -72,7 +81,7 @@ def test_workers_share_the_crops_of_one(dataset, workers):
 
 def test_short_epochs_still_use_every_image_equally(dataset):
     epochs = (
-        EpochBatches(dataset.splits["train"], tiny_settings().pretrain, 0, n) for n in range(3)
+        EpochBatches(dataset.splits["train"], {}, tiny_settings().pretrain, 0, n) for n in range(3)
     )
     uses = Counter(name for batches in epochs for batch in batches for name in batch.names)
     assert list(uses.values()) == [2] * 12

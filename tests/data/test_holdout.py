@@ -1,11 +1,13 @@
 import random
+from collections import Counter
+from dataclasses import replace
 
 import pytest
 from support import sample_with
 
 from handnet.config import SplitSettings
-from handnet.data.holdout import with_validation
-from handnet.structures import Dataset
+from handnet.data.inspection import Inspected
+from handnet.data.splitting import complete_splits
 
 
 def frames(video, count):
@@ -13,8 +15,9 @@ def frames(video, count):
 
 
 def split(train, val=(), **settings):
-    dataset = Dataset("x", {"train": train, "val": list(val), "test": frames("test", 3)})
-    return with_validation(dataset, SplitSettings(**settings)).splits
+    given = {"train": train, "val": val, "test": frames("test", 3)}
+    inspected = [Inspected(s, part, "", Counter(), 0) for part in given for s in given[part]]
+    return complete_splits(inspected, SplitSettings(**settings), is_own=False)[0]
 
 
 def test_few_videos_give_up_the_end_of_each():
@@ -30,6 +33,7 @@ def test_many_videos_give_up_whole_ones():
 
 def test_an_official_validation_part_is_kept_unless_asked():
     train, val = ([sample_with(name=f"x_{n}.jpg") for n in range(size)] for size in (20, 10))
+    val = [replace(sample, path="val" / sample.path) for sample in val]
     assert split(train, val)["val"] == val
     merged = split(train, val, train_on_val=True)
     assert len({sample.name for sample in merged["train"] + merged["val"]}) == 30

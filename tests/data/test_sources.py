@@ -152,6 +152,31 @@ def test_a_bad_archive_is_refused_and_left_alone(tmp_path, get, content, cause):
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["archive"]
 
 
+def huge_zip():
+    content = bytearray(zip_of({"a": b"x"}))
+    size = content.index(b"PK\1\2") + 24
+    content[size : size + 4] = (4 * 10**9).to_bytes(4, "little")
+    return bytes(content)
+
+
+def huge_tar():
+    member = tarfile.TarInfo("a")
+    member.size = 2 * 10**12
+    return member.tobuf() + bytes(1024)
+
+
+@pytest.mark.parametrize("make", [huge_zip, huge_tar])
+def test_an_archive_that_unpacks_past_the_limit_is_refused_from_its_headers(tmp_path, get, make):
+    (tmp_path / "archive").write_bytes(make())
+    with pytest.raises(HandnetError, match="unpacks to more than its limit of 1 GB"):
+        get(tmp_path / "archive")
+
+
+def test_a_zip_from_macos_keeps_names_in_other_scripts(tmp_path, get):
+    (tmp_path / "archive").write_bytes(zip_of({"???.jpg": b"x"}).replace(b"???", "手".encode()))
+    assert get(tmp_path / "archive") == {"手.jpg": b"x"}
+
+
 def test_an_absolute_member_is_refused(tmp_path, get):
     (tmp_path / "archive").write_bytes(tar_of({str(tmp_path / "evil"): b"x"}))
     with pytest.raises(HandnetError, match="points outside"):

@@ -41,7 +41,7 @@ def test_matching(seed, keep_best):
         expected = Matcher(0.7, 0.3, keep_best)(box_iou(hands, boxes[image]))
         assert torch.equal(matches.positive[image], expected >= 0)
         assert torch.equal(matches.negative[image], expected == Matcher.BELOW_LOW_THRESHOLD)
-        assert torch.equal(matches.truth[image, expected >= 0], hands[expected[expected >= 0]])
+        assert torch.equal(matches.hand[image, expected >= 0], expected[expected >= 0])
     assert matches.negative[2].all() and not matches.positive[2].any()
 
 
@@ -56,7 +56,7 @@ def test_sampling_fills_up_with_negatives_and_puts_positives_first():
     kinds = torch.rand(4, 60) * torch.tensor([[0.05], [1], [4], [30]])
     positive, negative = kinds < 0.1, (kinds > 0.2) & (kinds < 0.8)
     chosen, taken = sample(
-        Matches(random_boxes(4, 60), positive, negative), 16, 4, torch.rand(4, 60)
+        Matches(torch.zeros(4, 60), positive, negative), 16, 4, torch.rand(4, 60)
     )
     for image in range(4):
         positives = min(4, positive[image].sum())

@@ -5,7 +5,7 @@ import timm
 import torch
 from PIL import Image
 from safetensors.torch import save_file
-from support import random_batch, same_weights, tiny_model, tiny_settings, weights_of
+from support import ATTRIBUTES, random_batch, same_weights, tiny_model, tiny_settings, weights_of
 from torch import nn
 
 from handnet import HandDetector
@@ -15,7 +15,8 @@ from handnet.files import write_text
 from handnet.models.anchors import Anchors
 from handnet.models.decoder import cut_patches
 from handnet.models.discriminator import adversarial_loss
-from handnet.models.hand_model import HandModel, ModelConfig
+from handnet.models.hand_model import HandModel
+from handnet.models.model_config import ModelConfig
 from handnet.presets import preset_settings
 from handnet.training.start import Start, freeze_idle_weights, initial_model
 from handnet.training.step import Step
@@ -147,7 +148,7 @@ def test_a_starting_models_structure_wins_and_missing_parts_start_fresh(tmp_path
     previous.save(tmp_path)
     settings = tiny_settings("model.channels=24", "finetune.detection.image_size=128")
     model = initial_model(
-        settings.model, settings.finetune, 0, Start.load(settings.model, tmp_path)
+        settings.model, settings.finetune, ATTRIBUTES, 0, Start.load(settings.model, tmp_path)
     )
     assert (model.config.model.channels, model.config.detection.image_size) == (8, 128)
     assert model.detector.decoder is not None and model.discriminator is not None
@@ -158,7 +159,7 @@ def test_a_starting_models_structure_wins_and_missing_parts_start_fresh(tmp_path
 @pytest.mark.slow
 def test_the_paper_preset_takes_steps_on_resnet_101():
     settings = preset_settings("paper", ["model.pretrained=false"])
-    model = initial_model(settings.model, settings.pretrain, seed=0)
+    model = initial_model(settings.model, settings.pretrain, {}, seed=0)
     assert len(model.detector.backbone.body.layer3) == 23
     step, batch = Step(model, settings.pretrain), random_batch([2])
     first, *_, last = (step([batch])["total"] for _ in range(4))

@@ -20,10 +20,9 @@ def test_every_setting_of_a_phase_belongs_to_one_stage():
     ("phase", "file"), [("pretrain", "pipelines/dvc.yaml"), ("finetune", "dvc.yaml")]
 )
 def test_dvc_is_told_of_the_same_settings(phase, file):
-    stages, known = (
-        read_yaml(REPOSITORY / file)["stages"],
-        dict(preset_settings("demo").phase(phase)),
-    )
+    """Of those that the first release had, that is. It learns of later ones through digests."""
+    stages = read_yaml(REPOSITORY / file)["stages"]
+    known = read_yaml(REPOSITORY / "tests/released/0.1.0/params.yaml")[phase]
     for stage, keys in PHASE_KEYS.items():
         expected = {f"{phase}.{key}" for key in keys if key in known}
         expected |= {"seed", "model"} if stage == "train" else set()
@@ -40,6 +39,10 @@ def test_dvc_is_told_of_the_same_settings(phase, file):
         ("pretrain.loss.kl=1", {"train"}),
         ("pretrain.name=mine", {"register"}),
         ("pretrain.split.holdout=0.3", {"convert"}),
+        ("pretrain.hands=all", {"convert"}),
+        ("pretrain.labels.skip_broken=true", {"convert"}),
+        ("pretrain.source=renamed", {"download", "convert"}),
+        ("viva.back_view=1", {"evaluate"}),
     ],
 )
 def test_what_a_setting_reruns_of_pretraining(override, stages):

@@ -4,10 +4,12 @@ import json
 import shutil
 
 import pytest
+from label_writers import write
 from project import Project, needs_git
 from scipy.io import loadmat, savemat
 from support import TINY
 
+from handnet import HandDetector
 from handnet.files import digest_path
 
 pytestmark = [pytest.mark.slow, needs_git]
@@ -36,7 +38,9 @@ def test_a_run_is_quiet_and_says_what_it_does(finished):
     for phrase in (
         "generated data",
         "Training on 1 worker",
-        "Held out 2 of 12",
+        "Of 12 images, held out 2 for val",
+        "The attribute side (left, right) keeps its head",
+        "The attribute owner (other, self) starts fresh",
         "moves to version 1",
     ):
         assert phrase in finished.output
@@ -62,7 +66,7 @@ def test_mlflow_shows_the_whole_run(finished):
         "val/mAP",
     }
     assert shown <= first.data.metrics.keys()
-    assert len(finished.client.list_artifacts(first.info.run_id, "pictures")) == 6
+    assert len(finished.client.list_artifacts(first.info.run_id, "pictures")) == 8
 
 
 def test_nothing_reruns_for_the_command_line_or_compute(project):
@@ -113,6 +117,22 @@ def test_a_temporary_experiment_registers_in_the_project_and_applying_it_loses_n
     project.run("dvc", "exp", "apply", "short")
     assert digest_path(project.root / "data") == before
     assert "reports/finetune/validation.json" in project.run("dvc", "metrics", "diff")
+
+
+def test_the_own_preset_fits_itself_to_a_users_gestures_and_skips_pretraining(project):
+    gestures = {f"{n}.png": [(["✊", "a/b@c"][n % 2], 8, 6, 40, 30)] for n in range(12)}
+    write(project.root / "data/my gestures", gestures, "yolo")
+    tiny = ["model.architecture=msp_rfcn", "model.backbone=test_resnet", "model.pretrained=false"]
+    tiny += ["finetune.epochs=1", "finetune.crops_per_epoch=8", "finetune.hands=all"]
+    project.run("handnet", "preset", "own", "finetune.source=data/my gestures", *tiny)
+    output = project.run("dvc", "repro")
+    assert "-pretrain" not in output and "finetune.detection.image_size=224" in output
+    assert output.count("msp_rfcn has no term for") == 1
+    assert project.runs()[-1].data.params["finetune.detection.anchor_sizes"] == "[45, 134]"
+    assert "test/class_accuracy" in project.runs()[-1].data.metrics
+    assert "my-gestures/1" in project.versions()
+    detector = HandDetector.load(project.root / "outputs/finetune/model")
+    assert detector.attributes == {"class": ("a/b@c", "✊")}
 
 
 def test_s3_gets_no_image_until_data_is_opted_in(bucket, project, tmp_path):

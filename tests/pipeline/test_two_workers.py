@@ -71,7 +71,7 @@ def results(outcome):
 
 @pytest.mark.parametrize("case", worker_tasks.CASES)
 def test_losses_and_gradients_equal_one_workers(results, case):
-    expected = worker_tasks.two_steps(worker_tasks.CASES[case])
+    expected = worker_tasks.two_steps(case)
     for result in results:
         torch.testing.assert_close(result[case], expected, rtol=1e-9, atol=1e-12)
 

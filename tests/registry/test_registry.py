@@ -31,8 +31,8 @@ def store(empty_project, tmp_path, monkeypatch):
 def publish(store, tmp_path, dataset):
     """Registers the model of a seed with a claimed score, and returns the champion's number."""
 
-    def publish(seed, score, data="first"):
-        tiny_model(f"seed={seed}")[0].save(tmp_path / f"model{seed}")
+    def publish(seed, score, data="first", **model):
+        tiny_model(f"seed={seed}", **model)[0].save(tmp_path / f"model{seed}")
         run = Run.open(store, replace(DESCRIPTION, key=str(seed)))
         version = register(run, "hands", tmp_path / f"model{seed}")
         challenge_champion(store, version, Validation(score, data, dataset.splits["val"]))
@@ -47,6 +47,13 @@ def test_the_champion_moves_only_to_a_better_model(publish, capsys):
         "stays at version 1: version 2 has validation mAP 20.00, against 30.00"
         in capsys.readouterr().out
     )
+
+
+def test_the_champion_never_moves_to_a_model_that_tells_less(publish, capsys):
+    people, seats = {"owner": ("other", "self")}, {"owner": ("driver", "passenger")}
+    offers = [people, {}, seats, people | {"side": ("left", "right")}]
+    assert [publish(n, 10 + n, attributes=a) for n, a in enumerate(offers)] == [1, 1, 1, 4]
+    assert "mAP 12.00, but it does not tell owner (other, self)" in capsys.readouterr().out
 
 
 def test_on_new_validation_data_the_champion_is_scored_again(publish, store, dataset):

@@ -2,7 +2,7 @@ import re
 import shutil
 
 import pytest
-from support import REPOSITORY
+from support import REPOSITORY, tiny_model
 
 from handnet.config import load_settings
 from handnet.errors import HandnetError
@@ -38,7 +38,8 @@ def test_the_present_settings_come_first_even_outside_the_space(preset, phase):
     space = Space.load(DEFAULT_SPACE, settings, phase)
     first, *others = (space.settings_of(changes) for changes in search(space, 8))
     assert first == settings
-    assert all(other.phase(phase).loss.kl > 0 for other in others)
+    has_the_term = settings.model.architecture == "recon_rcnn"
+    assert all((other.phase(phase).loss.kl > 0) == has_the_term for other in others)
 
 
 def test_a_key_is_searched_only_where_it_applies(space_of):
@@ -111,6 +112,23 @@ def test_a_bad_space_is_refused(space_of, text, message):
 def test_a_starting_model_makes_the_models_keys_idle(space_of):
     space = space_of("model.channels: [8]\nseed: [1, 2]", phase="finetune")
     assert space.idle_keys() == ["model.channels"]
+
+
+def test_only_the_trained_architectures_terms_are_searched(space_of, tmp_path):
+    text = "loss.kl: {low: 0.1, high: 1}\nloss.box: {low: 1, high: 2}\n"
+    mixed = search(space_of(text + "model.architecture: [recon_rcnn, msp_rfcn]"), 12)
+    shapes = {(changes["model.architecture"], "pretrain.loss.kl" in changes) for changes in mixed}
+    assert shapes == {("recon_rcnn", True), ("msp_rfcn", False)}
+    tiny_model("model.architecture=msp_rfcn")[0].save(tmp_path / "model")
+    inherited = space_of(text, f"finetune.start={tmp_path / 'model'}", phase="finetune")
+    assert inherited.idle_keys() == ["finetune.loss.kl"]
+
+
+def test_a_fitted_setting_can_be_searched(space_of):
+    space = space_of(
+        "augment.crop_size: {low: 64, high: 96, step: 32}", "pretrain.augment.crop_size=auto"
+    )
+    assert {size for changes in search(space, 5) for size in changes.values()} == {"auto", 64, 96}
 
 
 def test_applying_changes_only_the_given_keys(tmp_path):

@@ -26,7 +26,9 @@ def test_the_discriminator_steps_first_and_each_step_changes_only_its_own_weight
     assert same_weights(between[0], end[0]) and not same_weights(between[1], end[1])
 
 
-@pytest.mark.parametrize("name", ["box", "classification", "reconstruction", "adversarial", "kl"])
+@pytest.mark.parametrize(
+    "name", ["box", "classification", "reconstruction", "adversarial", "kl", "attributes"]
+)
 def test_each_weight_scales_its_own_term(name):
     def outcome(weight):
         model, recipe = tiny_model(
@@ -35,7 +37,9 @@ def test_each_weight_scales_its_own_term(name):
         return Step(model.double(), recipe)([random_batch([2, 1])]), gradient(model.detector)
 
     (losses, one), (more, two), (_, three) = (outcome(weight) for weight in (1, 2, 3))
-    assert more["total"] - losses["total"] == pytest.approx(losses[name])
+    assert more["total"] - losses["total"] == pytest.approx(
+        losses[name.replace("attributes", "attribute_side")]
+    )
     assert (two - one).norm() > 0
     torch.testing.assert_close(three - two, two - one)
 
@@ -61,10 +65,14 @@ def test_gradients_are_clipped():
     assert gradient(model.detector).norm().item() == pytest.approx(0.01, rel=1e-3)
 
 
-def test_bfloat16_agrees_with_float32():
-    full, half = (Step(*tiny_model(), mixed)([random_batch([2, 2])]) for mixed in (False, True))
+@pytest.mark.parametrize("architecture", ["recon_rcnn", "msp_rfcn"])
+def test_bfloat16_agrees_with_float32(architecture):
+    full, half = (
+        Step(*tiny_model(f"model.architecture={architecture}"), mixed)([random_batch([2, 2])])
+        for mixed in (False, True)
+    )
     assert full != half
-    for name in ("rpn_objectness", "rpn_box", "classification", "reconstruction", "discriminator"):
+    for name in full.keys() - {"box", "kl", "total"}:  # these follow which regions are chosen
         assert half[name] == pytest.approx(full[name], rel=0.1)
 
 

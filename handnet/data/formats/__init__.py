@@ -1,0 +1,1 @@
+"""A reader for each way of storing labels. It reads no image, and judges no class."""

@@ -1,0 +1,59 @@
+"""What the names of files and folders say, on whichever machine they were written."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import PurePath
+
+Parts = tuple[str, ...]
+
+# Folders that part images from labels, and so say nothing about which belong together.
+CONTAINERS = re.compile(r"(jpeg|png)?images?|imgs?|labels?|labels?txt|annot(ation)?s?|xmls?|txts?")
+SPLIT_WORDS = {
+    "train": "train",
+    "training": "train",
+    "trainval": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+    "testing": "test",
+}
+SPLIT_FOLDER = re.compile(
+    rf"(?:(?:{CONTAINERS.pattern})[-_ ])?(?P<split>{'|'.join(SPLIT_WORDS)})"
+    rf"[-_ ]?(\d*|set|data|dataset|{CONTAINERS.pattern})"
+)
+
+
+def parts_of(path: str | PurePath) -> Parts:
+    """Its names, with no regard to letter case, kind of slash or how accents are composed."""
+    text = unicodedata.normalize("NFC", str(path).strip()).casefold()
+    return tuple(part for part in re.split(r"[/\\]", text) if part not in ("", ".", ".."))
+
+
+def without_suffix(parts: Parts) -> Parts:
+    return (*parts[:-1], PurePath(parts[-1]).stem) if parts else ()
+
+
+def pairing_key(parts: Parts) -> Parts:
+    """Equal for `images/val/a.jpg` and `labels/valid/a.txt`."""
+    folders = (split_of_folders([p]) or p for p in parts[:-1] if not CONTAINERS.fullmatch(p))
+    return *folders, *without_suffix(parts[-1:])
+
+
+def split_of_folders(folders: Sequence[str]) -> str | None:
+    """The innermost that is named after a split decides, since a wrapper may have any name."""
+    matches = filter(None, map(SPLIT_FOLDER.fullmatch, reversed(folders)))
+    return next((SPLIT_WORDS[match["split"]] for match in matches), None)
+
+
+def split_of_list(parts: Parts) -> str | None:
+    """That of a file with many images' labels, such as `instances_val2017.json`."""
+    words = re.findall("[a-z]+", PurePath(parts[-1]).stem)
+    named = {SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS}
+    return named.pop() if len(named) == 1 else split_of_folders(parts[:-1])
+
+
+def shared_start(first: Parts, second: Parts) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((n for n, (a, b) in pairs if a != b), min(len(first), len(second)))

@@ -1,0 +1,109 @@
+"""CSV: a header, then a row for each box."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from handnet.data.formats.columns import SIZE, Columns
+from handnet.data.formats.inventory import Inventory
+from handnet.data.formats.labels import Entry, Mark, Problems, number, read_text
+from handnet.data.formats.paths import SPLIT_WORDS, Parts, parts_of, split_of_list
+from handnet.errors import HandnetError
+from handnet.images import IMAGE_SUFFIXES
+
+NAME = "csv"
+SEPARATORS = ",;\t|"
+MAX_TITLE_ROWS = 30
+MENTIONS_AN_IMAGE = re.compile("|".join(map(re.escape, IMAGE_SUFFIXES)).encode(), re.IGNORECASE)
+
+Rows = Iterator[tuple[int, list[str]]]  # each with its line
+
+
+def label_files(files: Inventory) -> list[Path]:
+    def is_table(path: Path) -> bool:
+        try:
+            return bool(_open(path))
+        except HandnetError:  # it may still be meant as one, and `read` says what is wrong
+            return bool(MENTIONS_AN_IMAGE.search(path.read_bytes()))
+
+    return list(filter(is_table, files.with_suffix(".csv", ".tsv")))
+
+
+def read(files: Inventory, problems: Problems) -> Iterator[Entry]:
+    for path in label_files(files):
+        with problems.noted(files.name(path)):
+            yield from _read_file(path, files, problems)
+
+
+def _open(path: Path) -> tuple[Columns, str, Rows]:
+    """The header's columns, the separator under which there is one, and the rows below."""
+    text = read_text(path)
+    for separator in SEPARATORS:
+        rows = _rows(text, separator)
+        for _, cells in islice(rows, MAX_TITLE_ROWS):
+            if columns := Columns.of(cells):
+                return columns, separator, rows
+    raise HandnetError(
+        "it has no header that names the image and its box, such as "
+        "filename,class,xmin,ymin,xmax,ymax or filename,class,x,y,width,height"
+    )
+
+
+def _rows(text: str, separator: str) -> Rows:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise HandnetError(f"line {reader.line_num} cannot be parsed: {error}") from None
+
+
+def _read_file(path: Path, files: Inventory, problems: Problems) -> list[Entry]:
+    (columns, separator, rows), name = _open(path), files.name(path)
+    default = split_of_list(files.parts[path])
+    entries: dict[tuple[Parts, str | None], Entry] = {}
+    for line, cells in rows:
+        if Columns.of(cells) == columns:  # several files were joined
+            continue
+        row = columns.read(cells)
+        with problems.noted(where := f"{name}:{line}"):
+            if not row["file"]:
+                raise HandnetError("the row names no image")
+            image = files.find(row["file"], path)
+            with problems.noted(where, image):
+                columns.check_length(cells)
+                split = _split(row["split"]) or default or files.split_of(image)
+                key = parts_of(row["file"]), split
+                entry = entries.setdefault(key, Entry(where, image, split))
+                width, height = (_number(row, side, separator) for side in SIZE)
+                entry.size = (width, height) if width and height else entry.size
+                is_whole = len(cells) >= columns.count
+                is_blank = not any(row[key] for key in columns.box)
+                if not (is_blank and (is_whole or not row["class"])):  # which says: no hand here
+                    entry.marks.append(_mark(row, columns, separator, where))
+    return list(entries.values())
+
+
+def _mark(row: dict[str, str], columns: Columns, separator: str, where: str) -> Mark:
+    if empty := [key for key in (*columns.box, "class") if key in columns.places and not row[key]]:
+        raise HandnetError(f"the row has no {empty[0]}")
+    points = columns.points(*(_number(row, key, separator) for key in columns.box))
+    ignored = row["ignored"].lower() in ("1", "1.0", "true", "yes")
+    return Mark(where, points, row["class"] or "hand", ignored)
+
+
+def _number(row: dict[str, str], key: str, separator: str) -> float:
+    text = row[key] or "0"
+    if separator != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise HandnetError(f"the comma in the {key} {text} could mark thousands or decimals")
+    return number(text.replace(",", ".") if text.count(",") == 1 else text, key)
+
+
+def _split(text: str) -> str | None:
+    if text and text.lower() not in SPLIT_WORDS:
+        raise HandnetError(f"the split must be train, val or test, not {text}")
+    return SPLIT_WORDS.get(text.lower())

@@ -1,0 +1,85 @@
+"""Finding the dataset in a folder, and the reader for it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from handnet.data import converted
+from handnet.data.formats import coco, egohands, oxford, reconverted, table, viva, voc, yolo
+from handnet.data.formats.inventory import Inventory
+from handnet.data.formats.labels import Entry, Problems
+from handnet.errors import HandnetError
+from handnet.files import is_litter
+from handnet.structures import PUBLISHED, Dataset
+
+LAYOUTS = {reader.NAME: reader for reader in (reconverted, oxford, egohands, viva)}
+OWN = {reader.NAME: reader for reader in (coco, voc, yolo, table)}
+GENERATED_NOTICE = "GENERATED.txt"  # marks a dataset of drawn images
+MAX_WRAPPERS = 3
+
+
+class Recognised(NamedTuple):
+    format: str
+    files: Inventory
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is in a general format, and not a layout that handnet knows in full."""
+        return self.format in OWN
+
+    def read(self, problems: Problems) -> Iterator[Entry]:
+        return (LAYOUTS | OWN)[self.format].read(self.files, problems)
+
+    def identity(self, name: str) -> Dataset:
+        """The dataset without its images. Published ones keep their names to themselves."""
+        if self.format == reconverted.NAME:
+            return converted.read_dataset(self.files.root, splits=())
+        own_name = f"own-{name}" if name in PUBLISHED else name
+        is_generated = (self.files.root / GENERATED_NOTICE).exists()
+        return Dataset(own_name if self.is_own else self.format, {}, is_generated)
+
+
+def recognise(folder: Path, format: str = "auto") -> Recognised:
+    if format == "auto" and (layout := _find_layout(folder)):
+        return Recognised(layout[0], Inventory(layout[1]))
+    files = Inventory(folder)
+    examples = {
+        name: files.name(found[0])
+        for name, reader in OWN.items()
+        if format in ("auto", name) and (found := reader.label_files(files))
+    }
+    if len(examples) > 1:
+        listing = " and ".join(f"{name} ({example})" for name, example in examples.items())
+        raise HandnetError(
+            f"the source has labels in several formats: {listing}. "
+            "Name one with the setting labels.format, or with --format."
+        )
+    if not examples:
+        expected = "COCO JSON, Pascal VOC, YOLO, CSV, Oxford Hand, EgoHands or VIVA"
+        raise HandnetError(
+            f"found {len(files.images):,} images in {folder}, but no labels in the format "
+            + (expected if format == "auto" else format)
+        )
+    return Recognised(next(iter(examples)), files)
+
+
+def _find_layout(folder: Path) -> tuple[str, Path] | None:
+    """A published or converted dataset, which has a root of its own below any wrappers."""
+    level = [folder]
+    for _ in range(MAX_WRAPPERS + 1):
+        found = [
+            (n, path) for path in level for n, kind in LAYOUTS.items() if kind.recognises(path)
+        ]
+        if len(found) > 1:
+            raise HandnetError(
+                f"both {found[0][1]} and {found[1][1]} are datasets; name one of them"
+            )
+        if found:
+            return found[0]
+        level = [
+            path
+            for parent in level
+            for path in sorted(parent.iterdir())
+            if path.is_dir() and not is_litter(path.relative_to(folder))
+        ]
+    return None

@@ -1,0 +1,129 @@
+"""Reading a whole source: its dataset, what was decided on the way, and what is wrong with it."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from handnet.config import DataSettings, LabelSettings
+from handnet.data.classes import Classes
+from handnet.data.formats.inventory import Inventory
+from handnet.data.formats.labels import Entry, Problems
+from handnet.data.inspection import Inspected, inspect_entries
+from handnet.data.recognition import recognise
+from handnet.data.splitting import complete_splits
+from handnet.errors import HandnetError
+from handnet.structures import Dataset
+
+MAX_UNLABELLED = 0.05  # of the images; more suggest that the labelling is not finished
+
+
+@dataclass
+class Survey:
+    dataset: Dataset
+    problems: list[str] = field(default_factory=list)  # `labels.skip_broken` passes over these
+    obstacles: list[str] = field(default_factory=list)  # and not over these
+    notes: list[str] = field(default_factory=list)
+    labels: dict[str, Counter[str]] = field(default_factory=dict)  # boxes by split and class
+    leaks: list[list[str]] = field(default_factory=list)  # identical images in different splits
+
+    def require_sound(self, settings: LabelSettings) -> None:
+        causes = list(self.obstacles)
+        if self.problems and not settings.skip_broken:
+            causes += [
+                "\n  ".join([f"the source has problems ({len(self.problems):,}):", *self.problems]),
+                "Mend them, or leave out the images concerned with the setting labels.skip_broken "
+                "or with --skip-broken.",
+            ]
+        if causes:
+            raise HandnetError("\n".join(causes))
+
+
+def survey(folder: Path, name: str, settings: DataSettings, only: str | None = None) -> Survey:
+    """`name` is for a dataset that has none. `only` spares the other splits' images if it can."""
+    source, problems = recognise(folder, settings.labels.format), Problems()
+    files, result = source.files, Survey(source.identity(name), problems.lines)
+    result.notes.append(f"Format: {source.format}.")
+    entries = _without_repeats(list(source.read(problems)), problems)
+    classes = _choose_classes(entries, settings, result, is_announced=source.is_own)
+    if source.is_own:
+        entries += _unlabelled(entries, files, problems, settings.labels, result)
+    given = {entry.split for entry in entries}
+    is_alone = only in given and (only == "test" or not source.is_own)
+    entries = [entry for entry in entries if entry.split == only] if is_alone else entries
+
+    inspected = inspect_entries(entries, classes, files, problems)
+    if empty_boxes := sum(each.empty_boxes for each in inspected):
+        result.notes.append(f"Dropped empty boxes: {empty_boxes:,}.")
+    splits, notes = complete_splits(inspected, None if is_alone else settings.split, source.is_own)
+    result.dataset, result.notes = replace(result.dataset, splits=splits), result.notes + notes
+    _tally(inspected, files, result)
+    return result
+
+
+def _without_repeats(entries: list[Entry], problems: Problems) -> list[Entry]:
+    """An image may be in two label files, such as `all.json` and `train.json`, if they agree."""
+
+    def content(entry: Entry) -> Counter[object]:
+        return Counter((mark.label, mark.points) for mark in entry.marks)
+
+    kept: dict[Path, list[Entry]] = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: entry.split is None):
+        earlier = kept[entry.image]
+        if earlier and content(earlier[0]) != content(entry):
+            cause = f"its image {entry.image.name} has other labels at {earlier[0].where}"
+            problems.add(entry.where, cause, entry.image)
+        elif not any(entry.split in (None, other.split) for other in earlier):
+            earlier.append(entry)
+    return [entry for image in sorted(kept) for entry in kept[image]]
+
+
+def _choose_classes(
+    entries: list[Entry], settings: DataSettings, result: Survey, is_announced: bool
+) -> Classes:
+    names = {mark.label for entry in entries for mark in entry.marks}
+    try:
+        classes = Classes.choose(names, settings.hands)
+    except HandnetError as error:  # the rest of the survey is still of use
+        result.obstacles.append(str(error))
+        return Classes.choose(names, "all")
+    result.notes += [str(classes)] * (is_announced and bool(names))
+    return classes
+
+
+def _unlabelled(
+    entries: list[Entry],
+    files: Inventory,
+    problems: Problems,
+    settings: LabelSettings,
+    result: Survey,
+) -> list[Entry]:
+    """Account for images that no label mentions, and return those that are to be background."""
+    images = sorted(set(files.images) - {entry.image for entry in entries} - problems.images)
+    if not images:
+        return []
+    count = f"{len(images):,} of {len(files.images):,} images have no label"
+    count += f", such as {', '.join(map(files.name, images[:3]))}"
+    if settings.unlabelled == "background":
+        result.notes.append(f"{count}. They are taken to have no hand.")
+        return [Entry(files.name(image), image, files.split_of(image)) for image in images]
+    if settings.unlabelled == "stop" and len(images) > MAX_UNLABELLED * len(files.images):
+        result.obstacles.append(
+            f"{count}. If that is meant, set labels.unlabelled or --unlabelled to `background` "
+            "(they have no hand) or to `skip` (leave them out)."
+        )
+    else:
+        result.notes.append(f"{count}. They are left out.")
+    return []
+
+
+def _tally(inspected: list[Inspected], files: Inventory, result: Survey) -> None:
+    by_path = {each.sample.path: each for each in inspected}
+    copies = defaultdict(list)
+    for split, samples in result.dataset.splits.items():
+        result.labels[split] = Counter()
+        for sample in samples:
+            result.labels[split].update(by_path[sample.path].labels)
+            copies[by_path[sample.path].digest].append((split, sample.path))
+    for places in copies.values():
+        if len({split for split, _ in places}) > 1:
+            result.leaks.append([f"{files.name(path)} ({split})" for split, path in places])

@@ -1,0 +1,75 @@
+"""How well hands are told apart."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from handnet.evaluation.ranking import Case, Ranking, assign
+from handnet.structures import Detections, Sample
+
+
+@dataclass(frozen=True)
+class AttributeScores:
+    """Over the hands that have the label. Each is judged by the surest detection that finds it."""
+
+    values: list[str]
+    confusion: np.ndarray  # [labelled, reported]; a last column counts hands that were not found
+    average_precisions: dict[str, float]  # of the labelled values, in percent, at IoU 0.5
+
+    @property
+    def accuracy(self) -> float:
+        """In percent of the hands that were found."""
+        return 100 * float(self.confusion.trace() / max(1, self.confusion[:, :-1].sum()))
+
+    def to_plain(self) -> dict[str, Any]:
+        rows = dict(zip(self.values, self.confusion.tolist(), strict=True))
+        return {
+            "accuracy": round(self.accuracy, 2),
+            "AP50": {value: round(ap, 2) for value, ap in self.average_precisions.items()},
+            "confusion": {v: dict(zip(self.values, row, strict=False)) for v, row in rows.items()},
+            "not_found": {value: row[-1] for value, row in rows.items()},
+        }
+
+
+def score_attributes(
+    samples: list[Sample], detections: list[Detections]
+) -> dict[str, AttributeScores]:
+    """Of each attribute that both the labels and the detections have."""
+    pairs = list(zip(samples, detections, strict=True))
+    names = (name for name in detections[0].attributes if labelled_values(samples, name))
+    return {name: _score(pairs, name, labelled_values(samples, name)) for name in names}
+
+
+def attribute_metrics(scores: dict[str, AttributeScores]) -> dict[str, float]:
+    """Values stay out of these names: they are users' text, which MLflow may refuse."""
+    metrics = {}
+    for name, score in scores.items():
+        metrics[f"{name}_accuracy"] = score.accuracy
+        metrics[f"{name}_AP50"] = float(np.mean([*score.average_precisions.values()]))
+    return metrics
+
+
+def labelled_values(samples: list[Sample], attribute: str) -> list[str]:
+    hands = (hand for sample in samples for hand in sample.hands if not hand.ignored)
+    return sorted({hand.attributes[attribute] for hand in hands if attribute in hand.attributes})
+
+
+def _score(
+    pairs: list[tuple[Sample, Detections]], name: str, labelled: list[str]
+) -> AttributeScores:
+    counts: Counter[tuple[str, str]] = Counter()
+    for sample, found in pairs:
+        case = Case.of(sample, found)
+        taken = assign(case.boxes, case.hands, case.ignored)
+        reported = dict(zip(taken.tolist(), found.attributes[name].values.tolist(), strict=True))
+        truth = sample.values_of(name)[~sample.is_ignored].tolist()
+        counts.update((value, reported.get(hand, "")) for hand, value in enumerate(truth) if value)
+    values = sorted({value for pair in counts for value in pair if value})
+    confusion = np.array([[counts[row, column] for column in (*values, "")] for row in values])
+    rankings = {
+        value: Ranking.of((Case.of_value(*pair, name, value) for pair in pairs), len(pairs))
+        for value in labelled
+    }
+    return AttributeScores(values, confusion, {v: r.average_precision for v, r in rankings.items()})

@@ -1,0 +1,17 @@
+"""The architectures, by their names in `model.architecture`."""
+
+from handnet.models.msp_rfcn import MspRFCN
+from handnet.models.recon_rcnn import ReconRCNN
+
+ARCHITECTURES: dict[str, type[ReconRCNN | MspRFCN]] = {"recon_rcnn": ReconRCNN, "msp_rfcn": MspRFCN}
+
+
+def foreign_losses(architecture: str) -> list[str]:
+    """The keys of the weights that it has no term for."""
+    every = dict.fromkeys(name for other in ARCHITECTURES.values() for name in other.LOSSES)
+    return [f"loss.{name}" for name in every if name not in ARCHITECTURES[architecture].LOSSES]
+
+
+def idle_settings(architecture: str) -> list[str]:
+    """The keys that have no effect on it, without their phase."""
+    return [*foreign_losses(architecture), *ARCHITECTURES[architecture].IDLE_SETTINGS]

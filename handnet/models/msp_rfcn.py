@@ -1,0 +1,79 @@
+"""MSP-RFCN: an R-FCN whose proposals and votes are summed over three levels."""
+
+import torch
+from torch import Tensor, nn
+
+from handnet.config import Recipe
+from handnet.models.anchors import Anchors
+from handnet.models.attributes import AttributeHeads
+from handnet.models.boxes import take
+from handnet.models.dense_proposals import DenseProposalNetwork
+from handnet.models.fine_backbone import FineBackbone
+from handnet.models.losses import binary_losses, box_losses, summed
+from handnet.models.model_config import ModelConfig
+from handnet.models.position_sensitive import PositionSensitiveHead
+from handnet.models.regions import refinement, select_regions
+from handnet.models.two_stage import TrainingOutput, TwoStageDetector
+from handnet.structures import Batch
+
+
+class MspRFCN(TwoStageDetector):
+    LOSSES = ("box", "classification", "attributes")
+    IDLE_SETTINGS = (
+        "model.strides",
+        "model.latent_channels",
+        "model.decoder_width",
+        "model.discriminator_width",
+        "optimizer.discriminator_rate",
+        "sampling.positive_share",
+    )
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        settings, self.detection = config.model, config.detection
+        self.backbone = FineBackbone(settings)
+        strides, widths = self.backbone.strides, self.backbone.widths
+        anchors = Anchors(settings, strides[:1], self.detection.anchor_sizes)
+        self.rpn = DenseProposalNetwork(widths, settings.channels, anchors)
+        self.reductions = nn.ModuleList(nn.Conv2d(w, settings.head_width, 1) for w in widths)
+        self.score_head = PositionSensitiveHead(settings, strides, 2)  # background and hand
+        self.box_head = PositionSensitiveHead(settings, strides, 4)
+        self.attribute_heads = AttributeHeads(
+            config.attributes, lambda count: PositionSensitiveHead(settings, strides, count)
+        )
+
+    def forward(self, batch: Batch, recipe: Recipe) -> TrainingOutput:
+        levels = self.backbone(self.to_unit_range(batch.images))
+        terms, boxes, matches = self.learn_proposals(levels, batch, recipe)
+        features = self.region_features(levels)
+
+        positive, used = matches.positive, matches.positive | matches.negative
+        is_hand = positive[used]
+        logits, offsets = self.judge(features, select_regions(boxes, used))
+        targets = refinement(boxes[positive], take(batch.boxes, matches.hand)[positive])
+        score_losses, offset_losses = logits.new_zeros(2, *used.shape)
+        score_losses = score_losses.masked_scatter(used, binary_losses(logits, is_hand))
+        offset_losses = offset_losses.masked_scatter(
+            positive, box_losses(offsets[is_hand], targets, recipe.loss.smooth_l1_beta)
+        )
+        hard = hardest(score_losses + offset_losses, used, recipe.sampling.regions)
+        terms["classification"] = summed(score_losses[hard])
+        terms["box"] = summed(offset_losses[hard & positive])
+        return TrainingOutput(terms | self.learn_attributes(features, batch, boxes, matches))
+
+    def region_features(self, levels: list[Tensor]) -> list[Tensor]:
+        return [layer(level).relu() for layer, level in zip(self.reductions, levels, strict=True)]
+
+    def judge(self, features: list[Tensor], regions: Tensor) -> tuple[Tensor, Tensor]:
+        background, hand = self.score_head(features, regions).unbind(dim=1)
+        # The sigmoid of their difference is their softmax.
+        return hand - background, self.box_head(features, regions)
+
+    def classify(self, features: list[Tensor], regions: Tensor) -> dict[str, Tensor]:
+        return self.attribute_heads(features, regions)
+
+
+def hardest(losses: Tensor, usable: Tensor, count: int) -> Tensor:
+    """Online mining of hard examples: a mask of each crop's `count` regions of highest loss."""
+    worst = losses.detach().where(usable, -1).topk(min(count, losses.shape[1])).indices
+    return torch.zeros_like(usable).scatter(1, worst, True) & usable

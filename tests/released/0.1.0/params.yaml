@@ -1,0 +1,142 @@
+# Every setting of the pipeline. Edit it, or rewrite it: handnet preset NAME [key=value ...]
+format_version: 1                  # of this file
+seed: 0                            # of the first weights, the crops and every draw in training
+
+model:                             # a starting model's own structure wins over these
+  architecture: recon_rcnn         # Faster R-CNN that also reconstructs its hands
+  backbone: test_resnet            # a timm name with its tag
+  pretrained: false                # true downloads the backbone's weights; false starts from random ones
+  pyramid: true                    # false: one level at stride 16
+  strides: [8, 16]                 # of the pyramid's levels, from 4, 8, 16 and 32
+  channels: 32                     # of each level
+  anchor_scales: 3                 # sizes per level
+  anchor_ratios: [0.5, 1.0, 2.0]   # height over width
+  region_size: 7                   # a region is pooled to this many cells a side
+  region_samples: 2                # each cell is the maximum of this many samples a side
+  head_width: 128                  # of the box head's two hidden layers
+  latent_channels: 16              # of the VAE's 7×7 code
+  decoder_width: 8                 # channels of its last hidden layer
+  discriminator_width: 8           # channels of its first layer
+
+compute:                           # changes speed, and reruns nothing
+  device: auto                     # auto, cpu or cuda
+  workers: auto                    # auto: every GPU, else a few CPU processes
+  loader_workers: auto             # processes that cut crops for each worker
+  mixed_precision: true            # bfloat16, on GPUs that have it
+  max_gpus: null                   # what an autoscaling cluster can grow to; null: the GPUs there now
+  storage: null                    # s3:// or a path that all nodes share; null: work/storage
+  checkpoint_seconds: 120.0        # between checkpoints within an epoch
+  restarts: 3                      # of a run or trial whose worker dies
+
+pretrain:
+  name: null                       # in the registry; null follows the data, as in handnet-oxford
+  source: generated:oxford         # a URL or a list of mirrors, s3://, an archive or a folder
+  sha256: null                     # of the archive; checked when set
+  split:
+    holdout: 0.1                   # share of training held out where a validation part is needed
+    train_on_val: false            # train on the validation part too, and hold out anew
+  epochs: 4                        # each ends with a validation and a checkpoint
+  crops_per_epoch: 2000            # null: one for each training image
+  batch_size: 8                    # crops per step, over all workers
+  accumulation: 1                  # forward passes per step; more need less memory
+  patience: null                   # stop after this many epochs without a better validation mAP
+  optimizer:
+    kind: adamw                    # adamw or sgd
+    learning_rate: 0.001           # at its peak
+    backbone_factor: 1.0           # the backbone's share of the rate; 0 freezes it
+    momentum: 0.9                  # SGD's momentum, AdamW's first beta
+    weight_decay: 0.05             # not on biases or norms
+    clip_norm: 10.0                # longest gradient; null does not clip
+    averaging: 0.998               # decay of the weight average that is validated and saved; 0: none
+    discriminator_rate: 0.0002     # of the discriminator's own Adam
+  schedule:
+    kind: cosine                   # cosine or step
+    warmup_steps: 30               # the rate rises linearly over these
+    step_epochs: 3                 # step only: epochs between decays
+    decay: 0.1                     # step only: factor of each decay
+  loss:
+    box: 0.15                      # γ1, the box head's regression
+    classification: 1.0            # γ2, the box head's score
+    reconstruction: 2.0            # λ; 0 removes the decoder, the KL term and the GAN
+    adversarial: 0.002             # 0 removes the discriminator
+    kl: 0.0001                     # pulls the latent code towards N(0, 1)
+    smooth_l1_beta: 0.11           # where the box losses turn from square to linear
+  augment:
+    crop_size: 128                 # side of a training crop; a multiple of 32
+    hand_crops: 0.7                # share of crops that are cut around a hand
+    scale: [0.85, 1.15]            # range of zoom, relative to detection.image_size
+    rotation: 15.0                 # largest turn, in degrees
+    flip: 0.5                      # share of crops that are mirrored
+    colour: 0.2                    # largest change of brightness, contrast and saturation
+  sampling:
+    anchors: 64                    # per crop, for the proposal loss; at most half are positive
+    anchor_iou: [0.3, 0.7]         # negative below the first, positive from the second
+    proposals: 64                  # per crop, to choose regions from
+    regions: 16                    # per crop, for the box head
+    region_iou: [0.5, 0.5]         # negative below the first, positive from the second
+    positive_share: 0.25           # of the regions, at most
+  detection:                       # saved with the model
+    image_size: 192                # the longer side is scaled to this
+    anchor_sizes: [24.0, 80.0]     # smallest and largest, in pixels at image_size
+    candidates: 200                # best anchors per image, before suppression
+    proposal_nms: 0.7              # IoU above which the weaker proposal goes
+    proposals: 50                  # per image, for the box head
+    nms: 0.4                       # IoU above which the weaker detection goes
+    max_hands: 100                 # per image
+
+finetune:
+  start: pretrain                  # pretrain, backbone, a model folder or a models:/ address
+  name: null                       # in the registry; null follows the data, as in handnet-oxford
+  source: generated:egohands       # a URL or a list of mirrors, s3://, an archive or a folder
+  sha256: null                     # of the archive; checked when set
+  split:
+    holdout: 0.1                   # share of training held out where a validation part is needed
+    train_on_val: false            # train on the validation part too, and hold out anew
+  epochs: 2                        # each ends with a validation and a checkpoint
+  crops_per_epoch: 800             # null: one for each training image
+  batch_size: 8                    # crops per step, over all workers
+  accumulation: 1                  # forward passes per step; more need less memory
+  patience: null                   # stop after this many epochs without a better validation mAP
+  optimizer:
+    kind: adamw                    # adamw or sgd
+    learning_rate: 0.001           # at its peak
+    backbone_factor: 1.0           # the backbone's share of the rate; 0 freezes it
+    momentum: 0.9                  # SGD's momentum, AdamW's first beta
+    weight_decay: 0.05             # not on biases or norms
+    clip_norm: 10.0                # longest gradient; null does not clip
+    averaging: 0.998               # decay of the weight average that is validated and saved; 0: none
+    discriminator_rate: 0.0002     # of the discriminator's own Adam
+  schedule:
+    kind: cosine                   # cosine or step
+    warmup_steps: 30               # the rate rises linearly over these
+    step_epochs: 3                 # step only: epochs between decays
+    decay: 0.1                     # step only: factor of each decay
+  loss:
+    box: 0.15                      # γ1, the box head's regression
+    classification: 1.0            # γ2, the box head's score
+    reconstruction: 2.0            # λ; 0 removes the decoder, the KL term and the GAN
+    adversarial: 0.002             # 0 removes the discriminator
+    kl: 0.0001                     # pulls the latent code towards N(0, 1)
+    smooth_l1_beta: 0.11           # where the box losses turn from square to linear
+  augment:
+    crop_size: 128                 # side of a training crop; a multiple of 32
+    hand_crops: 0.7                # share of crops that are cut around a hand
+    scale: [0.85, 1.15]            # range of zoom, relative to detection.image_size
+    rotation: 15.0                 # largest turn, in degrees
+    flip: 0.5                      # share of crops that are mirrored
+    colour: 0.2                    # largest change of brightness, contrast and saturation
+  sampling:
+    anchors: 64                    # per crop, for the proposal loss; at most half are positive
+    anchor_iou: [0.3, 0.7]         # negative below the first, positive from the second
+    proposals: 64                  # per crop, to choose regions from
+    regions: 16                    # per crop, for the box head
+    region_iou: [0.5, 0.5]         # negative below the first, positive from the second
+    positive_share: 0.25           # of the regions, at most
+  detection:                       # saved with the model
+    image_size: 192                # the longer side is scaled to this
+    anchor_sizes: [24.0, 80.0]     # smallest and largest, in pixels at image_size
+    candidates: 200                # best anchors per image, before suppression
+    proposal_nms: 0.7              # IoU above which the weaker proposal goes
+    proposals: 50                  # per image, for the box head
+    nms: 0.4                       # IoU above which the weaker detection goes
+    max_hands: 100                 # per image

@@ -1,0 +1,50 @@
+"""What a release stored still opens. Each folder here was written by the release that it names."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from released.made_up import made_up_image, made_up_weights
+from safetensors.numpy import save_file
+from support import REPOSITORY, source_dataset
+
+from handnet import HandDetector
+from handnet.config import flatten, load_settings, read_yaml
+from handnet.data.converted import to_coco
+from handnet.models.hand_model import model_digest
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
+def release(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "release")
+
+
+def test_its_model_finds_the_same_hands_and_is_the_same_version(release):
+    stored = json.loads((release / "model.json").read_text())
+    save_file(made_up_weights(stored["shapes"]), release / "model.safetensors")
+    hands = HandDetector.load(release)(made_up_image(), threshold=0).to_records()
+    for found, expected in zip(hands[:3], stored["hands"], strict=True):
+        assert found == {key: pytest.approx(value, abs=0.01) for key, value in expected.items()}
+    assert model_digest(release) == stored["digest"]
+
+
+def test_its_settings_keep_their_values_and_have_every_key_that_dvc_asks_for(release):
+    written = flatten(read_yaml(release / "params.yaml"))
+    read = flatten(load_settings(release / "params.yaml").model_dump(mode="json"))
+    assert written.items() <= read.items()
+    for file in ("dvc.yaml", "pipelines/dvc.yaml"):
+        for stage in read_yaml(REPOSITORY / file)["stages"].values():
+            for key in stage.get("params", []):
+                assert any(f"{known}.".startswith(f"{key}.") for known in written), key
+
+
+def test_its_converted_dataset_keeps_every_label(release):
+    splits = {s: json.loads((release / f"{s}.json").read_text()) for s in ("train", "val", "test")}
+    for image in (image for coco in splits.values() for image in coco["images"]):
+        (release / image["file_name"]).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (image["width"], image["height"])).save(release / image["file_name"])
+    for split, samples in source_dataset(release).splits.items():
+        again = json.loads(json.dumps(to_coco(samples, f"images/{split}/")))
+        assert again.items() <= splits[split].items()
