@@ -27,15 +27,15 @@ class Survey:
     leaks: list[list[str]] = field(default_factory=list)  # identical images in different splits
 
     def require_sound(self, settings: LabelSettings) -> None:
-        causes = list(self.obstacles)
+        causes = []
         if self.problems and not settings.skip_broken:
             causes += [
                 "\n  ".join([f"the source has problems ({len(self.problems):,}):", *self.problems]),
                 "Mend them, or leave out the images concerned with the setting labels.skip_broken "
                 "or with --skip-broken.",
             ]
-        if causes:
-            raise HandnetError("\n".join(causes))
+        if causes or self.obstacles:
+            raise HandnetError("\n".join(causes + self.obstacles))
 
 
 def survey(folder: Path, name: str, settings: DataSettings, only: str | None = None) -> Survey:

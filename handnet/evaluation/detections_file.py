@@ -1,5 +1,6 @@
 """Reading detections that any program made."""
 
+import unicodedata
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
@@ -70,7 +71,7 @@ def _to_detections(entries: list[Entry], attributes: list[str]) -> Detections:
 
 
 def _parts(name: str) -> tuple[str, ...]:
-    return PurePosixPath(name.replace("\\", "/")).parts
+    return PurePosixPath(unicodedata.normalize("NFC", name.strip()).replace("\\", "/")).parts
 
 
 def _end_alike(first: tuple[str, ...], second: tuple[str, ...]) -> bool:

@@ -6,14 +6,14 @@ model:
   anchor_scales: 5
 pretrain:
   <<: &recipe
-    optimizer: {learning_rate: 0.002, backbone_factor: 0.1, frozen_stages: 2}
-    loss: {box: 0.5, reconstruction: 0, adversarial: 0, kl: 0}
+    optimizer: {learning_rate: 0.0007, backbone_factor: 0.2, frozen_stages: 2}
+    loss: {box: 0.25, reconstruction: 0, adversarial: 0, kl: 0}
     augment: {crop_size: 128}
     sampling: {proposals: 64}
   source: https://www.robots.ox.ac.uk/~vgg/data/hands/downloads/hand_dataset.tar.gz
   epochs: 2
   crops_per_epoch: 12000
-  detection: {image_size: 384, anchor_sizes: [14, 96], candidates: 2000}
+  detection: {image_size: 384, anchor_sizes: [14, 96], candidates: 2000, nms: 0.35}
 finetune:
   <<: *recipe
   source:
@@ -22,4 +22,4 @@ finetune:
   epochs: 2
   crops_per_epoch: 1200
   schedule: {warmup_steps: 30}
-  detection: {image_size: 256, anchor_sizes: [14, 96], candidates: 2000, proposals: 50}
+  detection: {image_size: 256, anchor_sizes: [14, 96], candidates: 2000, proposals: 50, nms: 0.35}

@@ -188,6 +188,16 @@ def test_images_are_found_from_any_root(tmp_path, reference):
     assert boxes_in(tmp_path) == {"all/left/é 1.png": [BOX], "all/right/é 1.png": []}
 
 
+@pytest.mark.parametrize("kind", [float, str])
+def test_coco_ids_may_be_written_as_decimals_or_text(tmp_path, kind):
+    write_images(tmp_path, ["a.png"])
+    document = coco_document({"a.png": [HAND]})
+    for key in ("image_id", "category_id"):
+        document["annotations"][0][key] = kind(document["annotations"][0][key])
+    write_text(tmp_path / "a.json", json.dumps(document))
+    assert boxes_in(tmp_path) == {"a.png": [BOX]}
+
+
 def test_a_name_in_every_split_means_the_label_files_own(tmp_path):
     splits = {f"{split}2017/1.png": split for split in ("train", "val", "test")}
     write_images(tmp_path, splits)

@@ -64,7 +64,7 @@ def read(tmp_path):
     def read(encoding="utf-8", **change):
         entry = {"file_name": "b/1.jpg", "bbox": [1, 2, 3, 4], "score": 0.5} | change
         (tmp_path / "found.json").write_text(json.dumps([entry]), encoding)
-        samples = [sample_with(name=name) for name in ("a/1.jpg", "b/1.jpg")]
+        samples = [sample_with(name=name) for name in ("a/1.jpg", "b/1.jpg", "é.jpg")]
         return [hands.boxes.tolist() for hands in read_detections(tmp_path / "found.json", samples)]
 
     return read
@@ -73,7 +73,8 @@ def read(tmp_path):
 @pytest.mark.parametrize("name", ["b/1.jpg", "/mnt/set/b/1.jpg", "C:\\set\\b\\1.jpg"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_detections_file_from_any_machine(read, name, encoding):
-    assert read(encoding, file_name=name) == [[], [[1, 2, 4, 6]]]
+    assert read(encoding, file_name=name) == [[], [[1, 2, 4, 6]], []]
+    assert read(encoding, file_name="e\u0301.jpg") == [[], [], [[1, 2, 4, 6]]]
 
 
 @pytest.mark.parametrize(

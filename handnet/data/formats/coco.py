@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from handnet.data.formats.inventory import Inventory
 from handnet.data.formats.labels import (
@@ -23,25 +23,33 @@ NAME = "coco"
 KEYS = ('"annotations"', '"categories"', '"file_name"')  # even a cut-off file has one of them
 
 
+def _as_id(value: Any) -> Any:
+    """7, 7.0 and "7" are one id."""
+    return str(value).removesuffix(".0") if isinstance(value, int | float | str) else None
+
+
+Id = Annotated[str, BeforeValidator(_as_id)]
+
+
 class Record(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 class Category(Record):
-    id: int | str
+    id: Id
     name: str
 
 
 class Image(Record):
-    id: int | str
+    id: Id
     file_name: str
     width: float | None = None
     height: float | None = None
 
 
 class Annotation(Record):
-    image_id: int | str
-    category_id: int | str
+    image_id: Id
+    category_id: Id
     bbox: tuple[float, float, float, float] | tuple[()] | None = None
     segmentation: Any = None
     iscrowd: bool | None = False
@@ -76,26 +84,26 @@ def _read_file(path: Path, files: Inventory, problems: Problems) -> list[Entry]:
     if "annotations" not in document:  # COCO's own lists of unlabelled images are like this
         return []
     categories = [_parse(Category, record) for record in _records(document, "categories")]
-    classes = {str(category.id): category.name for category in categories}
+    classes = {category.id: category.name for category in categories}
 
     entries: dict[str, Entry | None] = {}  # None for an image that has a problem already
     for index, record in enumerate(_records(document, "images")):
         with problems.noted(where := f"{name}, images[{index}]"):
             image = _parse(Image, record)
-            if str(image.id) in entries:
-                if namesake := entries[str(image.id)]:
+            if image.id in entries:
+                if namesake := entries[image.id]:
                     problems.images.add(namesake.image)
                 raise HandnetError(f"another image has the id {image.id} too")
-            entries[str(image.id)] = None
+            entries[image.id] = None
             found = files.find(image.file_name, path)
             size = (image.width, image.height) if image.width and image.height else None
-            entries[str(image.id)] = Entry(where, found, split or files.split_of(found), size=size)
+            entries[image.id] = Entry(where, found, split or files.split_of(found), size=size)
 
     for index, record in enumerate(_records(document, "annotations")):
-        where, entry = f"{name}, annotations[{index}]", entries.get(str(record.get("image_id")))
+        where, entry = f"{name}, annotations[{index}]", entries.get(_as_id(record.get("image_id")))
         with problems.noted(where, entry.image if entry else None):
             annotation = _parse(Annotation, record)
-            if str(annotation.image_id) not in entries:
+            if annotation.image_id not in entries:
                 raise HandnetError(f"no image has the id {annotation.image_id}")
             if entry:
                 entry.marks.append(_mark(annotation, classes, where))
@@ -103,7 +111,7 @@ def _read_file(path: Path, files: Inventory, problems: Problems) -> list[Entry]:
 
 
 def _mark(annotation: Annotation, classes: dict[str, str], where: str) -> Mark:
-    category = str(annotation.category_id)
+    category = annotation.category_id
     if classes and category not in classes:
         raise HandnetError(f"no category has the id {category}")
     try:

@@ -27,7 +27,7 @@ SPLIT_FOLDER = re.compile(
 
 def parts_of(path: str | PurePath) -> Parts:
     """Its names, with no regard to letter case, kind of slash or how accents are composed."""
-    text = unicodedata.normalize("NFC", str(path).strip()).casefold()
+    text = unicodedata.normalize("NFKC", str(path).strip()).casefold()
     return tuple(part for part in re.split(r"[/\\]", text) if part not in ("", ".", ".."))
 
 

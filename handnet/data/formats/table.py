@@ -17,7 +17,7 @@ from handnet.images import IMAGE_SUFFIXES
 NAME = "csv"
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 30
-MENTIONS_AN_IMAGE = re.compile("|".join(map(re.escape, IMAGE_SUFFIXES)).encode(), re.IGNORECASE)
+TELLTALE = re.compile("|".join(["x_?min", *map(re.escape, IMAGE_SUFFIXES)]).encode(), re.IGNORECASE)
 
 Rows = Iterator[tuple[int, list[str]]]  # each with its line
 
@@ -27,7 +27,7 @@ def label_files(files: Inventory) -> list[Path]:
         try:
             return bool(_open(path))
         except HandnetError:  # it may still be meant as one, and `read` says what is wrong
-            return bool(MENTIONS_AN_IMAGE.search(path.read_bytes()))
+            return bool(TELLTALE.search(path.read_bytes()))
 
     return list(filter(is_table, files.with_suffix(".csv", ".tsv")))
 
