@@ -116,7 +116,7 @@ def evaluate(
     skip_broken: SkipOption = False,
 ) -> None:
     """Score a model, or any program's detections, on a dataset."""
-    from handnet.config import VivaSettings, load_settings
+    from handnet.config import VivaSettings
     from handnet.data.conversion import read_source
     from handnet.data.locations import name_of
     from handnet.data.sources import opened
@@ -124,6 +124,7 @@ def evaluate(
     from handnet.evaluation.report import Report, scorable_samples
     from handnet.files import write_json
     from handnet.inference.detector import HandDetector
+    from handnet.params import load_settings
 
     if json and json.resolve() == Path(model).resolve():
         raise HandnetError(f"--json would overwrite {model}")

@@ -6,10 +6,11 @@ that a stage imports. It can depend on the digests that this stage writes.
 
 from pathlib import Path
 
-from handnet.config import PHASES, PhaseName, Settings, load_settings
+from handnet.config import PHASES, PhaseName, Settings
 from handnet.data.locations import local_path
 from handnet.errors import HandnetError, exit_on_error
 from handnet.files import write_json
+from handnet.params import load_settings
 from handnet.presets import preset_backbones
 from pipelines import IS_EMBEDDED
 from pipelines.fingerprints import PHASE_KEYS, fingerprint

@@ -5,10 +5,11 @@ import subprocess
 from dataclasses import asdict
 from pathlib import Path
 
-from handnet.config import ModelSettings, PhaseName, PhaseSettings, Settings, flatten
+from handnet.config import ModelSettings, PhaseName, PhaseSettings, Settings
 from handnet.data.converted import digest_samples
 from handnet.data.locations import without_secrets
 from handnet.files import digest_json, read_json, write_json
+from handnet.params import flatten
 from handnet.registry.runs import RunDescription
 from handnet.structures import PUBLISHED, Dataset
 from handnet.training.history import HISTORY_FILE, Record, decode_history, encode_history

@@ -3,10 +3,10 @@
 It runs every time and adds only what is missing, because DVC cannot see into the store.
 """
 
-from handnet.config import flatten
 from handnet.data.converted import read_dataset
 from handnet.evaluation.report import METRICS_FILE, PICTURES
 from handnet.files import read_json, write_json
+from handnet.params import flatten
 from handnet.registry.publishing import Validation, challenge_champion, register
 from handnet.registry.runs import Run
 from handnet.registry.store import Store, mlflow_errors

@@ -4,9 +4,10 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from handnet.config import PHASES, PhaseName, load_settings
+from handnet.config import PHASES, PhaseName
 from handnet.errors import HandnetError, exit_on_error
 from handnet.files import digest_path, read_json
+from handnet.params import load_settings
 from pipelines.fingerprints import fingerprint
 from pipelines.layout import PARAMS, Layout
 

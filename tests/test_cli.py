@@ -7,8 +7,8 @@ from label_writers import write
 from support import REPOSITORY, tiny_model
 
 from handnet.cli import main
-from handnet.config import load_settings
 from handnet.files import digest_path
+from handnet.params import load_settings
 from handnet.structures import to_xywh
 
 

@@ -5,8 +5,9 @@ import pytest
 import timm
 from support import REPOSITORY
 
-from handnet.config import Settings, flatten_keys, load_settings
+from handnet.config import Settings
 from handnet.errors import HandnetError
+from handnet.params import flatten_keys, load_settings
 from handnet.presets import PRESETS, preset_backbones, preset_settings, write_params
 
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from handnet.config import load_settings
 from handnet.errors import HandnetError, exit_on_error
+from handnet.params import load_settings
 from handnet.presets import change_params
 from pipelines.layout import PARAMS, project_root
 

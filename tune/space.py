@@ -15,25 +15,17 @@ from optuna.distributions import (
 )
 from pydantic import ValidationError
 
-from handnet.config import (
-    PHASES,
-    PhaseName,
-    Section,
-    Settings,
-    flatten,
-    flatten_keys,
-    override,
-    read_yaml,
-)
+from handnet.config import PHASES, DataSettings, PhaseName, Section, Settings
 from handnet.errors import HandnetError
 from handnet.models.architectures import idle_settings
+from handnet.params import flatten, flatten_keys, override, read_yaml
 from pipelines.starting import saved_architecture
 
 Changes = dict[str, Any]  # values by their dotted keys in params.yaml
 
 UNSEARCHABLE = {
     ("compute", "format_version", "name", "viva"): "it does not change the result",
-    ("source", "sha256", "split"): "all trials must be judged on the same validation data",
+    ("source", "sha256", *DataSettings.model_fields): "all trials must be judged on the same validation data",
 }
 # A key, the key that switches it off, and the test for "on". A trial settles the switches first.
 CONDITIONS: list[tuple[str, str, Callable[[Any], bool]]] = [

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from handnet.config import PhaseSettings, load_settings
+from handnet.config import PhaseSettings
 from handnet.contact_sheet import draw_view, labelled_frames, save_sheet, spread
 from handnet.data.fitting import fit_recipe, relative_sizes
 from handnet.data.locations import GENERATED
 from handnet.data.survey import Survey
+from handnet.params import load_settings
 from handnet.presets import preset_settings
 from handnet.structures import Dataset
 

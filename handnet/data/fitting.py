@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from handnet.config import AUTO, PhaseSettings, Recipe, flatten
+from handnet.config import AUTO, PhaseSettings, Recipe
+from handnet.params import flatten
 from handnet.structures import Sample, box_areas
 
 USUAL_HAND, SMALL_HAND = 64, 24  # pixels wanted for the median hand, and for the 5th percentile

@@ -40,9 +40,11 @@ def split_by_lot(
 def _family_keys(pool: list[Sample], digests: dict[Path, str]) -> dict[Path, str]:
     """A key that no new member changes: the video's name, else the original's pixels or name."""
     pixels_by_name = {plain_name(sample.name): digests[sample.path] for sample in pool}
+    originals = {digests[sample.path] for sample in pool if not original_of(sample.name)}
     keys: dict[str, str] = {}  # by pixels, so that exact copies follow each other
     for sample in pool:
-        original, pixels = original_of(sample.name), digests[sample.path]
+        pixels = digests[sample.path]
+        original = None if pixels in originals else original_of(sample.name)
         if key := sample.video or (original and pixels_by_name.get(original, original)):
             keys[pixels] = min(key, keys.get(pixels, key))
     return {sample.path: keys.get(digests[sample.path], digests[sample.path]) for sample in pool}

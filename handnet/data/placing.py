@@ -13,7 +13,7 @@ from handnet.structures import Box, Point, enclosing_box
 
 Frame = Literal["upright", "stored"]  # as a viewer shows the image, or without its EXIF rotation
 
-MAX_SHARE = 2.0  # of a side. A box may cross the edge, but a larger number is in pixels
+MAX_SHARE = 2.0  # of a side. A box may cross the edge, but one that goes further is in another unit
 # For each EXIF orientation, what turns stored points upright: swap the axes, then mirror x and y.
 TURNS = {
     1: (False, False, False),
@@ -70,6 +70,8 @@ def place(mark: Mark, image: ImageFacts, frame: Frame) -> Placed | None:
         points *= image.stored_size if frame == "stored" else image.size
     elif abs(points).max() < MAX_SHARE:
         raise HandnetError("the numbers look like shares of the image, but must be pixels")
+    elif abs(points).max() > MAX_SHARE * max(image.size):
+        raise HandnetError("the box reaches far beyond the {}×{} image".format(*image.size))
     if frame == "stored":
         swaps, *mirrors = TURNS[image.orientation]
         points = points[:, ::-1] if swaps else points

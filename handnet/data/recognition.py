@@ -57,7 +57,7 @@ def recognise(folder: Path, format: str = "auto") -> Recognised:
     if not examples:
         expected = "COCO JSON, Pascal VOC, YOLO, CSV, Oxford Hand, EgoHands or VIVA"
         raise HandnetError(
-            f"found {len(files.images):,} images in {folder}, but no labels in the format "
+            f"the source has {len(files.images):,} images, and no labels in the format "
             + (expected if format == "auto" else format)
         )
     return Recognised(next(iter(examples)), files)

@@ -7,9 +7,10 @@ from typing import Any
 
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
 
-from handnet.config import Settings, load_settings, override, parse_settings, read_yaml
+from handnet.config import Settings
 from handnet.errors import HandnetError
 from handnet.files import write_text
+from handnet.params import load_settings, override, parse_settings, read_yaml
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
 # `a #1` and `2024` stay text under these keys.

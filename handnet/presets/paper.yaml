@@ -1,4 +1,4 @@
-# The reconstruction paper's recipe, for a GPU. docs/model.md says which values it leaves open.
+# The reconstruction paper's recipe, for a GPU. docs/recon-rcnn.md says which values it leaves open.
 model:
   backbone: resnet101.tv_in1k
   strides: [4, 8, 16, 32]

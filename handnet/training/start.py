@@ -6,11 +6,12 @@ from typing import Self
 
 import torch
 
-from handnet.config import ModelSettings, Recipe, flatten
+from handnet.config import ModelSettings, Recipe
 from handnet.models.architectures import ARCHITECTURES, foreign_losses
 from handnet.models.backbone import check_backbone_name, pretrained_weights
 from handnet.models.hand_model import HandModel
 from handnet.models.model_config import ModelConfig
+from handnet.params import flatten
 from handnet.structures import Attributes
 
 

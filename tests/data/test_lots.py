@@ -19,7 +19,7 @@ def add(root, names):
 def test_an_image_keeps_its_split_as_others_and_copies_are_added(tmp_path, capsys):
     before = add(tmp_path, [f"IMG_{n:04}.png" for n in range(60)])
     assert "Of 60 images, held out" in capsys.readouterr().out
-    copies = {f"again/{n}.png": name for n, name in enumerate(before)}
+    copies = {f"again/{n}{' copy' * (n % 2)}.png": name for n, name in enumerate(before)}
     write_yolo(tmp_path, dict.fromkeys(copies, HAND))
     for copy, name in copies.items():
         shutil.copy(tmp_path / name, tmp_path / copy)

@@ -100,6 +100,7 @@ def test_yolo_class_names(tmp_path, name, text):
     keypoints = " 0.9" * 4 * ("kpt" in text)
     write_text(tmp_path / "labels/a.txt", f"0 .5 .5 .1 .1{keypoints}\n1 .3 .3 .4 .4{keypoints}")
     write_text(tmp_path / name, text)
+    write_text(tmp_path / "notes.json", '{"categories": [{"id": 0, "name": "cup"}]}')
     assert boxes_in(tmp_path) == {"images/a.png": [BOX]}
 
 

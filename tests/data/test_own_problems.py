@@ -85,6 +85,7 @@ HEADER = "file,class,x1,y1,x2,y2\n"
         ("a.json", coco_with(category_id=9), "annotations[0]: no category has the id 9"),
         ("a.csv", "a.png,8,6,40,30,hand", "a.csv: it has no header that names the image"),
         ("a.csv", "xmin,ymin,xmax,ymax\n8,6,40,30", "a.csv: it has no header that names the"),
+        ("a.csv", HEADER + "a.png,hand,8,6,400,300", "a.csv:2: the box reaches far beyond"),
         ("a.csv", HEADER + "a.png,hand,8,6,40", "a.csv:2: the row has no ymax"),
         ("a.csv", HEADER + "a.png,hand", "a.csv:2: the row has no xmin"),
         ("a.csv", HEADER + "a.png,,8,6,40,30", "a.csv:2: the row has no class"),

@@ -6,7 +6,8 @@ import sys
 import pytest
 from support import REPOSITORY
 
-from handnet.config import FinetuneSettings, read_yaml
+from handnet.config import FinetuneSettings
+from handnet.params import read_yaml
 from handnet.presets import preset_settings
 from pipelines.fingerprints import PHASE_KEYS, code_digests, fingerprint
 

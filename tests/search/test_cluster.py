@@ -23,7 +23,7 @@ from servers import is_listening, mlflow_server, running, wait_for
 from support import REPOSITORY, TINY
 
 from handnet import HandDetector
-from handnet.config import load_settings
+from handnet.params import load_settings
 
 pytestmark = [pytest.mark.slow, pytest.mark.long, needs_git]
 

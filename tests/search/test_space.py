@@ -4,8 +4,8 @@ import shutil
 import pytest
 from support import REPOSITORY, tiny_model
 
-from handnet.config import load_settings
 from handnet.errors import HandnetError
+from handnet.params import load_settings
 from handnet.presets import PRESETS, change_params, preset_settings
 from tune.__main__ import DEFAULT_SPACE, parse_duration
 from tune.ledger import Trial
@@ -100,6 +100,7 @@ def test_each_backbone_is_fetched_once(space_of):
         ("loss.box: [1]\npretrain.loss.box: [2]", "given twice"),
         ("finetune.epochs: [1]", "--phase"),
         ("split.holdout: [0.1, 0.2]", "same validation data"),
+        ("hands: [all, hand]", "same validation data"),
         ("compute.workers: [1, 2]", "does not change the result"),
         ("schedule.decay: [0.1, 0.2]", "no key of"),
     ],

@@ -20,7 +20,7 @@ from handnet.data.formats.paths import split_of_list
 from handnet.errors import HandnetError
 
 NAME = "coco"
-KEYS = ('"annotations"', '"categories"', '"file_name"')  # even a cut-off file has one of them
+KEYS = (b'"annotations"', b'"file_name"')  # so that a cut-off file is recognised, and reported
 
 
 def _as_id(value: Any) -> Any:
@@ -72,7 +72,7 @@ def read(files: Inventory, problems: Problems) -> Iterator[Entry]:
 def _is_coco(path: Path) -> bool:
     content = path.read_bytes().replace(b"\0", b"").removeprefix(b"\xef\xbb\xbf")
     is_list = content.lstrip().startswith(b"[")  # of detections
-    return not is_list and any(key.encode() in content for key in KEYS)
+    return not is_list and any(key in content for key in KEYS)
 
 
 def _read_file(path: Path, files: Inventory, problems: Problems) -> list[Entry]:

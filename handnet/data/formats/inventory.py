@@ -58,7 +58,11 @@ class Inventory:
 
     def find(self, reference: str, label: Path) -> Path:
         """The image whose path ends most like one that a label file gives."""
-        return self._only(self._candidates(reference), label, reference)
+        candidates = self._candidates(reference)
+        if len(candidates) > 1:  # spare the ranking where a thousand videos each have a 0001.jpg
+            beside = pairing_key((*self.parts[label][:-1], *parts_of(reference)))
+            candidates = self._by_pairing_key.get(beside, candidates)
+        return self._only(candidates, label, reference)
 
     def _candidates(self, reference: str) -> list[Path]:
         written, decoded = parts_of(reference), parts_of(unquote(reference))

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from handnet.config import read_yaml
 from handnet.data.formats.inventory import Inventory
 from handnet.data.formats.labels import Problems, read_text
 from handnet.data.formats.paths import CONTAINERS, SPLIT_WORDS, parts_of, shared_start
 from handnet.errors import HandnetError
+from handnet.params import read_yaml
 
 Names = dict[int, str]
 
