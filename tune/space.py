@@ -25,7 +25,11 @@ Changes = dict[str, Any]  # values by their dotted keys in params.yaml
 
 UNSEARCHABLE = {
     ("compute", "format_version", "name", "viva"): "it does not change the result",
-    ("source", "sha256", *DataSettings.model_fields): "all trials must be judged on the same validation data",
+    (
+        "source",
+        "sha256",
+        *DataSettings.model_fields,
+    ): "all trials must be judged on the same validation data",
 }
 # A key, the key that switches it off, and the test for "on". A trial settles the switches first.
 CONDITIONS: list[tuple[str, str, Callable[[Any], bool]]] = [

@@ -44,10 +44,9 @@ def findings(found: Survey) -> list[str]:
     return lines
 
 
-def refuse_writing_into(source: Path, *targets: Path | None) -> None:
-    for target in targets:
-        if target and target.resolve().is_relative_to(source.resolve()):
-            raise HandnetError(f"{target} lies inside the source; choose a place outside {source}")
+def refuse_writing_into(source: Path, target: Path) -> None:
+    if target.resolve().is_relative_to(source.resolve()):
+        raise HandnetError(f"{target} lies inside the source; choose a place outside {source}")
 
 
 def describe(dataset: Dataset) -> str:

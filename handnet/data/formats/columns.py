@@ -49,6 +49,9 @@ class Columns:
         if {"x0", "y0"} <= set(names):  # then x1, y1 is the far corner
             renamed = {"x0": "xmin", "y0": "ymin", "x1": "xmax", "y1": "ymax"}
             names = [renamed.get(name, name) for name in names]
+        far_ends = [set(NAMES[end].split()).isdisjoint(names) for end in ("xmax", "ymax")]
+        if far_ends[0] != far_ends[1]:  # or the image's width and height would pass for the box's
+            return None
         for box in BOXES:
             places: dict[str, int] = {}
             for meaning in ("file", *box, "class", "split", "ignored", *SIZE):

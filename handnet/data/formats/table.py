@@ -17,6 +17,7 @@ from handnet.images import IMAGE_SUFFIXES
 NAME = "csv"
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 30
+NOTHING = re.compile(r"|background|negative|none|no.?hands?", re.IGNORECASE)  # in a row with no box
 TELLTALE = re.compile("|".join(["x_?min", *map(re.escape, IMAGE_SUFFIXES)]).encode(), re.IGNORECASE)
 
 Rows = Iterator[tuple[int, list[str]]]  # each with its line
@@ -81,9 +82,7 @@ def _read_file(path: Path, files: Inventory, problems: Problems) -> list[Entry]:
                 entry = entries.setdefault(key, Entry(where, image, split))
                 width, height = (_number(row, side, separator) for side in SIZE)
                 entry.size = (width, height) if width and height else entry.size
-                is_whole = len(cells) >= columns.count
-                is_blank = not any(row[key] for key in columns.box)
-                if not (is_blank and (is_whole or not row["class"])):  # which says: no hand here
+                if any(row[end] for end in columns.box) or not NOTHING.fullmatch(row["class"]):
                     entry.marks.append(_mark(row, columns, separator, where))
     return list(entries.values())
 
