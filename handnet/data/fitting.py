@@ -15,7 +15,7 @@ MAX_ENLARGEMENT = 1.3  # beyond it there is no more detail to gain
 CROP_SIZES = (224, 512)
 HANDS_PER_CROP = 1.4  # its side, over that of a hand at the 95th percentile
 ANCHOR_SPAN = 3  # at least, since zoom and new pictures bring other sizes
-CROPS_PER_ROOT_IMAGE = 64  # a small dataset needs more passes than a large one
+CROPS_PER_ROOT_IMAGE = 40  # a small dataset needs more passes than a large one
 
 
 def relative_sizes(samples: list[Sample]) -> np.ndarray:

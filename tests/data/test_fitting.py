@@ -23,7 +23,7 @@ def fitted(sides, width, *overrides, count=100):
 )
 def test_sizes_follow_the_hands(sides, width, image_size, anchors, crop_size):
     assert fitted(sides, width) == {
-        "crops_per_epoch": 640,
+        "crops_per_epoch": 400,
         "augment.crop_size": crop_size,
         "detection.image_size": image_size,
         "detection.anchor_sizes": anchors,
