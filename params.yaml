@@ -22,7 +22,8 @@ compute:                           # changes speed, and reruns nothing
   device: auto                     # auto, cpu or cuda
   workers: auto                    # auto: every GPU, else a few CPU processes
   loader_workers: auto             # processes that cut crops for each worker
-  mixed_precision: true            # bfloat16, on GPUs that have it
+  mixed_precision: true            # bfloat16, on GPUs and CPUs that have it
+  compile: false                   # torch.compile the backbone: a slow start, for long runs
   max_gpus: null                   # what an autoscaling cluster can grow to; null: the GPUs there now
   storage: null                    # s3:// or a path that all nodes share; null: work/storage
   checkpoint_seconds: 120.0        # between checkpoints within an epoch

@@ -99,6 +99,7 @@ class ComputeSettings(Section):
     workers: Count | Auto = "auto"
     loader_workers: Whole | Auto = "auto"
     mixed_precision: bool = True
+    compile: bool = False
     max_gpus: Count | None = None
     storage: Address | None = None
     checkpoint_seconds: NonNegative = 120.0

@@ -50,6 +50,20 @@ def load_image(source: ImageLike) -> Image.Image:
         return _upright_rgb(image)
 
 
+def load_reduced(path: Path, factor: float) -> tuple[Image.Image, int]:
+    """An image averaged down by a whole number near `factor`, and that number.
+
+    A JPEG does all but the last halving as it is decoded, which makes a large photo cheap.
+    """
+    with _opened(path) as stored:
+        width, early = stored.width, max(1, round(factor) // 2)
+        drafted = stored.draft(None, (max(1, width // early), max(1, stored.height // early)))
+        done = round(width / drafted[1][2]) if drafted else 1
+        image = _upright_rgb(stored)
+    rest = max(1, round(factor / done))
+    return (image.reduce(rest) if rest > 1 else image), done * rest
+
+
 def examine_image(path: Path) -> ImageFacts:
     """It decodes the file, so a damaged one fails here and not in training."""
     with _opened(path) as stored:

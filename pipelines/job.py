@@ -13,7 +13,8 @@ from handnet.data.attributes import learnable_attributes
 from handnet.data.converted import read_dataset
 from handnet.data.fitting import fit_recipe
 from handnet.storage import Folder
-from handnet.training.loop import Hardware, Trainer
+from handnet.training.hardware import Hardware
+from handnet.training.loop import Trainer
 from handnet.training.run_folder import News, RunFolder
 from handnet.training.start import initial_model
 from pipelines import IS_EMBEDDED
@@ -35,8 +36,6 @@ class Job:
         settings = self.settings
         torch.set_num_threads(self.placement.threads)
         cv2.setNumThreads(0)
-        has_bfloat16 = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
-        mixed_precision = settings.compute.mixed_precision and has_bfloat16
         dataset = read_dataset(self._dataset_here(), ("train", "val"))
         recipe = fit_recipe(settings.phase(self.phase), dataset.splits["train"])
         attributes = learnable_attributes(dataset.splits["train"], recipe)
@@ -45,7 +44,7 @@ class Job:
             dataset,
             recipe,
             settings.seed,
-            Hardware(device, self.placement.loaders, mixed_precision),
+            Hardware.of(device, self.placement.loaders, settings.compute),
         )
         yield from self.run.train(trainer, settings.compute.checkpoint_seconds)
 

@@ -67,6 +67,11 @@ def random_batch(hand_counts, first_seed=0):
     )
 
 
+def losses_of(step, *passes):
+    step(list(passes))
+    return step.losses.read()
+
+
 def weights_of(module):
     return {name: value.detach().clone() for name, value in module.state_dict().items()}
 

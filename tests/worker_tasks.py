@@ -6,13 +6,14 @@ from pathlib import Path
 
 import ray.train
 import torch
-from support import random_batch, tiny_model
+from support import losses_of, random_batch, tiny_model
 
 from handnet import HandDetector
 from handnet.storage import Folder
 from handnet.structures import Hand
 from handnet.training import distributed
-from handnet.training.loop import Hardware, Trainer, validate
+from handnet.training.hardware import Hardware
+from handnet.training.loop import Trainer, validate
 from handnet.training.run_folder import RunFolder
 from handnet.training.start import freeze_idle_weights
 from handnet.training.step import Step
@@ -41,8 +42,8 @@ def two_steps(case):
     for number, hands in enumerate(passes):
         own = torch.arange(len(hands)).tensor_split(distributed.world_size())[distributed.rank()]
         batches.append(random_batch([hands[i] for i in own], first_seed=10 * number + int(own[0])))
-    step(batches)
-    return step(batches), {n: w.grad for n, w in model.named_parameters() if w.requires_grad}
+    _, losses = (losses_of(step, *batches) for _ in range(2))
+    return losses, {n: w.grad for n, w in model.named_parameters() if w.requires_grad}
 
 
 def labelled_by_the_model(samples):
@@ -68,7 +69,7 @@ def diverge_on_the_second_worker():
     batch = random_batch([1, 1], first_seed=2 * distributed.rank())
     if distributed.rank() == 1:
         batch = batch._replace(images=batch.images * torch.nan)
-    Step(model, recipe)([batch])
+    losses_of(Step(model, recipe), batch)
 
 
 def break_and_resume(rank, dataset, folder):

@@ -1,6 +1,7 @@
 """Turning a labelled image into a training crop."""
 
 from itertools import compress
+from pathlib import Path
 from typing import NamedTuple
 
 import albumentations
@@ -9,7 +10,7 @@ import numpy as np
 
 from handnet.config import AugmentSettings
 from handnet.data.attributes import mirrored
-from handnet.images import load_image
+from handnet.images import load_reduced
 from handnet.structures import Hand, Sample, box_areas, enclosing_box
 
 MIN_VISIBLE = 0.5  # a hand with less of its box in the crop is ignored
@@ -41,7 +42,7 @@ class Augmentation:
         zoom = np.exp(random.uniform(*np.log(self.settings.scale)))
         scale = zoom * self.image_size / max(sample.width, sample.height)
         warp = self._choose_warp(sample, scale, random)
-        image = self._warp_pixels(np.asarray(load_image(sample.path)), warp, scale)
+        image = self._warp_pixels(sample.path, warp, scale)
         # Without a seed per sample, every loader process and epoch repeats the same colours.
         self.recolour.set_random_seed(seed)
         return Crop(self.recolour(image=image)["image"], *self._warp_hands(sample, warp))
@@ -61,16 +62,12 @@ class Augmentation:
             place = size / 2 + random.uniform(-1, 1, 2) * abs(focus * scale - size / 2)
         return np.column_stack([linear, place - linear @ focus])
 
-    def _warp_pixels(self, image: np.ndarray, warp: np.ndarray, scale: float) -> np.ndarray:
-        linear, shift = warp[:, :2], warp[:, 2]
-        if (step := round(1 / scale)) > 1:  # a warp alone would skip pixels, and alias
-            height, width = (max(1, side // step) for side in image.shape[:2])
-            image = image[: height * step, : width * step]
-            image = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
-            linear = linear * step
+    def _warp_pixels(self, path: Path, warp: np.ndarray, scale: float) -> np.ndarray:
+        image, step = load_reduced(path, 1 / scale)  # a warp alone would skip pixels, and alias
+        linear, shift = warp[:, :2] * step, warp[:, 2]
         # OpenCV puts a pixel's centre at whole coordinates, and boxes put its corner there.
         matrix = np.column_stack([linear, shift + linear.sum(axis=1) / 2 - 0.5])
-        return cv2.warpAffine(image, matrix, (self.settings.crop_size,) * 2)
+        return cv2.warpAffine(np.asarray(image), matrix, (self.settings.crop_size,) * 2)
 
     def _warp_hands(
         self, sample: Sample, warp: np.ndarray

@@ -62,9 +62,12 @@ class HandDetector:
     ) -> tuple[Detections, Detections]:
         """Hands of any score, and the proposals with their objectness logits."""
         pixels, size, scale = self._prepare(image)
-        hands, chances, proposals = self.model.detector.detect(pixels, size, proposal_count)
+        hands, chances, proposals = self.model.detector.detect(
+            pixels, torch.tensor([size[1], size[0]] * 2, device=pixels.device), proposal_count
+        )
         labels = {
-            name: _likeliest(values, chances[name]) for name, values in self.attributes.items()
+            name: _likeliest(values, chances[name][hands.valid])
+            for name, values in self.attributes.items()
         }
         return Detections(*_in_pixels(hands, scale), labels), Detections(
             *_in_pixels(proposals, scale)
@@ -74,7 +77,7 @@ class HandDetector:
     def reconstruct(self, image: ImageLike, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each box's true patch and the decoder's drawing of it, as uint8 (N, 32, 32, 3)."""
         pixels, _, scale = self._prepare(image)
-        regions = F.pad(torch.tensor(boxes * scale, device=pixels.device).float(), (1, 0))
+        regions = torch.tensor(boxes * scale, device=pixels.device).float()[None]
         real, fake = (
             (patches * 255).round().byte().permute(0, 2, 3, 1).cpu().numpy()
             for patches in self.model.detector.reconstruct(pixels, regions)

@@ -32,11 +32,10 @@ class AttributeHeads(nn.ModuleDict):
         return {name: full_precision(head(*inputs)) for name, head in heads}
 
     def losses(self, logits: dict[str, Tensor], batch: Batch, matches: Matches) -> dict[str, Term]:
-        """`logits` are those of the positive regions. A hand without the label costs nothing."""
+        """From (B, N, values) logits. Only a positive region whose hand has the label costs."""
         terms = {}
         for name, loss_name in zip(self.names, self.loss_names, strict=True):
-            labels = take(batch.labels[name], matches.hand)[matches.positive]
-            known = labels != UNLABELLED
-            each = F.cross_entropy(logits[name][known], labels[known], reduction="none")
-            terms[loss_name] = summed(each)
+            labels = take(batch.labels[name], matches.hand)
+            each = F.cross_entropy(logits[name].mT, labels.clamp(min=0), reduction="none")
+            terms[loss_name] = summed(each, matches.positive & (labels != UNLABELLED))
         return terms

@@ -15,6 +15,8 @@ from torchvision.ops import FeaturePyramidNetwork
 
 from handnet.config import ModelSettings
 from handnet.errors import HandnetError
+from handnet.models.convolution import adopt_convolutions
+from handnet.models.folding import fold_batch_norms
 
 SIZE_MULTIPLE = 32  # of an input's sides, so that every stride divides them
 SINGLE_LEVEL_STRIDE = 16  # Faster R-CNN's and R-FCN's
@@ -38,7 +40,10 @@ class Backbone(nn.Module):
     ) -> None:
         super().__init__()
         self.body, self.strides = body, strides
-        if not settings.pretrained:
+        adopt_convolutions(body)
+        if settings.pretrained:
+            fold_batch_norms(body)
+        else:
             _use_group_norm(body)
         self.stages = _nearest_stages(reductions, strides)
         self.widths = [body.feature_info.channels()[stage] for stage in self.stages]

@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
-from torchvision.ops import box_convert, nms
+from torchvision.ops import batched_nms, box_convert, nms
 
 MAX_LOG_GROWTH = math.log(1000 / 16)  # keeps exp() finite for an untrained head
 MIN_SIDE = 1.0
@@ -33,9 +34,26 @@ def decode(offsets: Tensor, references: Tensor) -> Tensor:
     return torch.cat([centre - size / 2, centre + size / 2], dim=-1)
 
 
+def clip(boxes: Tensor, size: Tensor | int) -> Tensor:
+    """To a square's side, or to a tensor of width, height, width, height."""
+    return boxes.clamp(min=0).clamp(max=size)
+
+
 def take(values: Tensor, indices: Tensor) -> Tensor:
     """Rows (B, K) of values (B, N, ...)."""
     return values[torch.arange(len(values), device=values.device)[:, None], indices]
+
+
+def best_of(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Each row's `count` highest scores and their indices. A short row is filled with -inf."""
+    best, indices = F.pad(scores, (0, count), value=-math.inf).topk(count)
+    return best, indices.clamp(max=scores.shape[1] - 1)
+
+
+def with_image_index(boxes: Tensor) -> Tensor:
+    """(B, N, 4) boxes as the (B × N, 5) rows that torchvision's pooling takes."""
+    image = torch.arange(len(boxes), device=boxes.device, dtype=boxes.dtype)[:, None, None]
+    return torch.cat([image.expand(-1, boxes.shape[1], 1), boxes], dim=-1).flatten(0, 1)
 
 
 def suppress(candidates: ScoredBoxes, iou: float, count: int) -> ScoredBoxes:
@@ -44,8 +62,18 @@ def suppress(candidates: ScoredBoxes, iou: float, count: int) -> ScoredBoxes:
     valid = valid & (boxes[..., 2:] - boxes[..., :2] >= MIN_SIDE).all(-1) & scores.isfinite()
     boxes = boxes.where(valid[..., None], 0)
     scores = scores.where(valid, -math.inf)
-    survives = torch.zeros_like(valid)
-    for image in range(len(boxes)):
-        survives[image, nms(boxes[image], scores[image], iou)] = True
-    scores, best = scores.where(survives, -math.inf).topk(min(count, scores.shape[1]))
+    survivors = scores.where(_survives(boxes, scores, iou), -math.inf)
+    scores, best = survivors.topk(min(count, scores.shape[1]))
     return ScoredBoxes(take(boxes, best), scores, scores.isfinite())
+
+
+def _survives(boxes: Tensor, scores: Tensor, iou: float) -> Tensor:
+    """A GPU waits for the number of survivors, so it gets all images in one call."""
+    survives = torch.zeros_like(scores, dtype=torch.bool)
+    if boxes.is_cpu:
+        for image in range(len(boxes)):
+            survives[image].index_fill_(0, nms(boxes[image], scores[image], iou), True)
+        return survives
+    images = torch.arange(len(boxes), device=boxes.device)[:, None].expand_as(scores)
+    kept = batched_nms(boxes.flatten(0, 1), scores.flatten(), images.flatten(), iou)
+    return survives.flatten().index_fill(0, kept, True).view_as(scores)

@@ -1,21 +1,29 @@
 """The decoding half of the asymmetric VAE. Its encoder is the detector itself."""
 
 import math
+from typing import NamedTuple
 
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torchvision.ops import roi_align
 
 from handnet.config import ModelSettings
+from handnet.models.boxes import with_image_index
 from handnet.models.losses import full_precision
 
 CODE_SIZE = 7
 PATCH_SIZE = 32
 
 
-def cut_patches(images: Tensor, regions: Tensor) -> Tensor:
-    """What the decoder should draw: each region of the images, averaged down to a patch."""
-    return roi_align(images, regions.to(images.dtype), PATCH_SIZE, aligned=True)
+class Patches(NamedTuple):
+    real: Tensor  # (N, 3, PATCH_SIZE, PATCH_SIZE)
+    fake: Tensor
+    is_hand: Tensor  # (N,); the rest is padding
+
+
+def cut_patches(images: Tensor, boxes: Tensor) -> Tensor:
+    """What the decoder should draw: each of (B, N, 4) boxes, averaged down to a patch."""
+    return roi_align(images, with_image_index(boxes).to(images.dtype), PATCH_SIZE, aligned=True)
 
 
 class Decoder(nn.Module):
@@ -41,7 +49,8 @@ class Decoder(nn.Module):
 
     def forward(self, pooled: Tensor, noise: Tensor | float = 0.0) -> tuple[Tensor, Tensor]:
         """Each region's patch in [0, 1], and its code's mean KL divergence from N(0, 1)."""
-        pooled = F.adaptive_avg_pool2d(pooled, CODE_SIZE)
+        if pooled.shape[-1] != CODE_SIZE:
+            pooled = F.adaptive_avg_pool2d(pooled, CODE_SIZE)
         mu = full_precision(self.mu(pooled))
         log_deviation = full_precision(self.sigma(pooled)) - math.log(2)  # the paper's e^σ / 2
         deviation = log_deviation.exp()

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from handnet.config import ModelSettings
+from handnet.models.decoder import Patches
 from handnet.models.losses import Term, binary_losses, full_precision, summed
 
 
@@ -26,15 +27,15 @@ class Discriminator(nn.Module):
         return full_precision(self.layers(patches * 2 - 1)).flatten()
 
 
-def discriminator_loss(discriminator: nn.Module, real: Tensor, fake: Tensor) -> Term:
+def discriminator_loss(discriminator: nn.Module, patches: Patches) -> Term:
     """L_D, in one forward pass because DDP allows only one before each backward pass."""
-    logits = discriminator(torch.cat([real, fake.detach()]))
-    is_real = torch.arange(len(logits), device=logits.device) < len(real)
-    return summed(binary_losses(logits, is_real))
+    logits = discriminator(torch.cat([patches.real, patches.fake.detach()]))
+    is_real = torch.arange(len(logits), device=logits.device) < len(patches.real)
+    return summed(binary_losses(logits, is_real), patches.is_hand.repeat(2))
 
 
-def adversarial_loss(discriminator: nn.Module, fake: Tensor) -> Term:
+def adversarial_loss(discriminator: nn.Module, patches: Patches) -> Term:
     """L_G. Its gradient passes through the discriminator without reaching its weights."""
     frozen = {name: weight.detach() for name, weight in discriminator.named_parameters()}
-    logits = torch.func.functional_call(discriminator, frozen, fake)
-    return summed(binary_losses(logits, torch.ones_like(logits)))
+    logits = torch.func.functional_call(discriminator, frozen, patches.fake)
+    return summed(binary_losses(logits, torch.ones_like(logits)), patches.is_hand)

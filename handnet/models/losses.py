@@ -11,13 +11,15 @@ class Term(NamedTuple):
     items: Tensor  # the anchors, regions or patches that it is summed over
 
 
-def summed(per_item: Tensor) -> Term:
-    """Also for no items, where a mean would be NaN."""
-    return Term(per_item.sum(), per_item.new_full((), len(per_item)))
+def summed(per_item: Tensor, counted: Tensor) -> Term:
+    """Over the items of a mask. Picking them out would make a GPU wait, and shapes vary."""
+    return Term(per_item.where(counted, 0).sum(), counted.sum().to(per_item.dtype))
 
 
-def box_losses(offsets: Tensor, targets: Tensor, beta: float) -> Tensor:
-    return F.smooth_l1_loss(offsets, targets, beta=beta, reduction="none").sum(dim=1)
+def box_losses(offsets: Tensor, targets: Tensor, positive: Tensor, beta: float) -> Tensor:
+    """Zero for the others, whose targets need not be finite."""
+    targets = targets.where(positive[..., None], offsets.detach())
+    return F.smooth_l1_loss(offsets, targets, beta=beta, reduction="none").sum(dim=-1)
 
 
 def binary_losses(logits: Tensor, targets: Tensor) -> Tensor:

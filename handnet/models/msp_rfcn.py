@@ -12,7 +12,7 @@ from handnet.models.fine_backbone import FineBackbone
 from handnet.models.losses import binary_losses, box_losses, summed
 from handnet.models.model_config import ModelConfig
 from handnet.models.position_sensitive import PositionSensitiveHead
-from handnet.models.regions import refinement, select_regions
+from handnet.models.regions import refinement
 from handnet.models.two_stage import TrainingOutput, TwoStageDetector
 from handnet.structures import Batch
 
@@ -48,29 +48,25 @@ class MspRFCN(TwoStageDetector):
         features = self.region_features(levels)
 
         positive, used = matches.positive, matches.positive | matches.negative
-        is_hand = positive[used]
-        logits, offsets = self.judge(features, select_regions(boxes, used))
-        targets = refinement(boxes[positive], take(batch.boxes, matches.hand)[positive])
-        score_losses, offset_losses = logits.new_zeros(2, *used.shape)
-        score_losses = score_losses.masked_scatter(used, binary_losses(logits, is_hand))
-        offset_losses = offset_losses.masked_scatter(
-            positive, box_losses(offsets[is_hand], targets, recipe.loss.smooth_l1_beta)
-        )
+        logits, offsets = self.judge(features, boxes)
+        targets = refinement(boxes, take(batch.boxes, matches.hand))
+        score_losses = binary_losses(logits, positive)
+        offset_losses = box_losses(offsets, targets, positive, recipe.loss.smooth_l1_beta)
         hard = hardest(score_losses + offset_losses, used, recipe.sampling.regions)
-        terms["classification"] = summed(score_losses[hard])
-        terms["box"] = summed(offset_losses[hard & positive])
+        terms["classification"] = summed(score_losses, hard)
+        terms["box"] = summed(offset_losses, hard & positive)
         return TrainingOutput(terms | self.learn_attributes(features, batch, boxes, matches))
 
     def region_features(self, levels: list[Tensor]) -> list[Tensor]:
         return [layer(level).relu() for layer, level in zip(self.reductions, levels, strict=True)]
 
-    def judge(self, features: list[Tensor], regions: Tensor) -> tuple[Tensor, Tensor]:
-        background, hand = self.score_head(features, regions).unbind(dim=1)
+    def judge(self, features: list[Tensor], boxes: Tensor) -> tuple[Tensor, Tensor]:
+        background, hand = self.score_head(features, boxes).unbind(dim=-1)
         # The sigmoid of their difference is their softmax.
-        return hand - background, self.box_head(features, regions)
+        return hand - background, self.box_head(features, boxes)
 
-    def classify(self, features: list[Tensor], regions: Tensor) -> dict[str, Tensor]:
-        return self.attribute_heads(features, regions)
+    def classify(self, features: list[Tensor], boxes: Tensor) -> dict[str, Tensor]:
+        return self.attribute_heads(features, boxes)
 
 
 def hardest(losses: Tensor, usable: Tensor, count: int) -> Tensor:

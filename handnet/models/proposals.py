@@ -4,11 +4,10 @@ from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
-from torchvision.ops import clip_boxes_to_image
 
 from handnet.config import DetectionSettings, SamplingSettings
 from handnet.models.anchors import Anchors
-from handnet.models.boxes import ScoredBoxes, decode, encode, suppress, take
+from handnet.models.boxes import ScoredBoxes, best_of, clip, decode, encode, suppress, take
 from handnet.models.losses import Term, binary_losses, box_losses, full_precision, summed
 from handnet.models.matching import match, sample
 from handnet.models.randomness import Purpose, draw
@@ -28,12 +27,10 @@ class AnchorPredictions(NamedTuple):
         return cls(anchors(maps), rows[..., 0], rows[..., 1:])
 
     @torch.no_grad()
-    def propose(
-        self, size: tuple[int, int], settings: DetectionSettings, count: int
-    ) -> ScoredBoxes:
-        """The best `count` distinct boxes in images of this height and width."""
-        logits, best = self.logits.topk(min(max(settings.candidates, count), len(self.anchors)))
-        boxes = clip_boxes_to_image(decode(take(self.offsets, best), self.anchors[best]), size)
+    def propose(self, size: Tensor | int, settings: DetectionSettings, count: int) -> ScoredBoxes:
+        """The best `count` distinct boxes, in images of a size as `clip` takes it."""
+        logits, best = best_of(self.logits, max(settings.candidates, count))
+        boxes = clip(decode(take(self.offsets, best), self.anchors[best]), size)
         candidates = ScoredBoxes(boxes, logits, torch.ones_like(best, dtype=torch.bool))
         return suppress(candidates, settings.proposal_nms, count)
 
@@ -45,12 +42,11 @@ class AnchorPredictions(NamedTuple):
             max_positive=max(1, settings.anchors // 2),
             lots=draw(torch.rand, batch, Purpose.ANCHORS, len(self.anchors)),
         )
-        used = positive | negative
-        targets = encode(take(batch.boxes, hand)[positive], self.anchors[chosen][positive])
+        targets = encode(take(batch.boxes, hand), self.anchors[chosen])
         logits, offsets = take(self.logits, chosen), take(self.offsets, chosen)
         return {
-            "rpn_objectness": summed(binary_losses(logits[used], positive[used])),
-            "rpn_box": summed(box_losses(offsets[positive], targets, beta)),
+            "rpn_objectness": summed(binary_losses(logits, positive), positive | negative),
+            "rpn_box": summed(box_losses(offsets, targets, positive, beta), positive),
         }
 
 

@@ -8,19 +8,14 @@ from handnet.models.anchors import Anchors
 from handnet.models.attributes import AttributeHeads
 from handnet.models.backbone import PyramidBackbone
 from handnet.models.boxes import take
-from handnet.models.decoder import Decoder, cut_patches
+from handnet.models.decoder import Decoder, Patches, cut_patches
 from handnet.models.losses import binary_losses, box_losses, summed
-from handnet.models.matching import sample
+from handnet.models.matching import Matches, sample
 from handnet.models.model_config import ModelConfig
+from handnet.models.pooling import RegionPool
 from handnet.models.proposals import ProposalNetwork
 from handnet.models.randomness import Purpose, draw
-from handnet.models.regions import (
-    BoxHead,
-    RegionPool,
-    attribute_head,
-    refinement,
-    select_regions,
-)
+from handnet.models.regions import BoxHead, attribute_head, refinement
 from handnet.models.two_stage import TrainingOutput, TwoStageDetector
 from handnet.structures import Batch
 
@@ -51,37 +46,41 @@ class ReconRCNN(TwoStageDetector):
         lots = draw(torch.rand, batch, Purpose.REGIONS, boxes.shape[1])
         chosen, matches = sample(matches, recipe.sampling.regions, most, lots)
         boxes, truth = take(boxes, chosen), take(batch.boxes, matches.hand)
-        positive, used = matches.positive, matches.positive | matches.negative
-        is_hand = positive[used]
-        pooled = self.pool(levels, select_regions(boxes, used))
-        logits, offsets = self.box_head(pooled)
-        targets = refinement(boxes[positive], truth[positive])
-        terms["classification"] = summed(binary_losses(logits, is_hand))
-        terms["box"] = summed(box_losses(offsets[is_hand], targets, recipe.loss.smooth_l1_beta))
-        terms |= self.learn_attributes(levels, batch, boxes, matches)
+        pooled = self.pool(levels, boxes)
+        logits, offsets = self.box_head(pooled, len(boxes))
+        positive, beta = matches.positive, recipe.loss.smooth_l1_beta
+        misplacement = box_losses(offsets, refinement(boxes, truth), positive, beta)
+        terms["classification"] = summed(
+            binary_losses(logits, positive), positive | matches.negative
+        )
+        terms["box"] = summed(misplacement, positive)
+
+        # Positives come first, so `most` places hold them all.
+        first = Matches(*(part[:, :most] for part in matches))
+        terms |= self.learn_attributes(levels, batch, boxes[:, :most], first)
         if self.decoder is None:
             return TrainingOutput(terms)
 
-        # Positives come first, so `most` places hold them all.
+        pooled = pooled.unflatten(0, positive.shape)[:, :most].flatten(0, 1)
         noise = draw(torch.randn, batch, Purpose.LATENT, most, *self.decoder.code_shape)
-        images_of, places = positive.nonzero(as_tuple=True)
-        fake, divergence = self.decoder(pooled[is_hand], noise[images_of, places])
-        real = cut_patches(images, select_regions(truth, positive))
-        terms["reconstruction"] = summed((fake - real).square().mean(dim=(1, 2, 3)))
-        terms["kl"] = summed(divergence)
-        return TrainingOutput(terms, (real, fake))
+        fake, divergence = self.decoder(pooled, noise[:, : boxes.shape[1]].flatten(0, 1))
+        real, is_hand = cut_patches(images, truth[:, :most]), first.positive.flatten()
+        terms["reconstruction"] = summed((fake - real).square().mean(dim=(1, 2, 3)), is_hand)
+        terms["kl"] = summed(divergence, is_hand)
+        return TrainingOutput(terms, Patches(real, fake, is_hand))
 
-    def judge(self, features: list[Tensor], regions: Tensor) -> tuple[Tensor, Tensor]:
-        return self.box_head(self.pool(features, regions))
+    def judge(self, features: list[Tensor], boxes: Tensor) -> tuple[Tensor, Tensor]:
+        return self.box_head(self.pool(features, boxes), len(boxes))
 
-    def classify(self, features: list[Tensor], regions: Tensor) -> dict[str, Tensor]:
+    def classify(self, features: list[Tensor], boxes: Tensor) -> dict[str, Tensor]:
         if not self.attribute_heads:
             return {}
-        return self.attribute_heads(self.pool.with_surroundings(features, regions))
+        logits = self.attribute_heads(self.pool.with_surroundings(features, boxes))
+        return {name: rows.unflatten(0, boxes.shape[:2]) for name, rows in logits.items()}
 
-    def reconstruct(self, images: Tensor, regions: Tensor) -> tuple[Tensor, Tensor]:
+    def reconstruct(self, images: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
         if self.decoder is None:
-            return super().reconstruct(images, regions)
+            return super().reconstruct(images, boxes)
         images = self.to_unit_range(images)
-        patches, _ = self.decoder(self.pool(self.backbone(images), regions))
-        return cut_patches(images, regions), patches
+        patches, _ = self.decoder(self.pool(self.backbone(images), boxes))
+        return cut_patches(images, boxes), patches

@@ -5,32 +5,35 @@ from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torchvision.ops import clip_boxes_to_image
 
 from handnet.config import DetectionSettings, LossSettings, Recipe
 from handnet.errors import HandnetError
 from handnet.models.attributes import AttributeHeads
 from handnet.models.backbone import Backbone
-from handnet.models.boxes import ScoredBoxes, suppress
+from handnet.models.boxes import ScoredBoxes, clip, suppress
+from handnet.models.decoder import Patches
 from handnet.models.losses import Term
 from handnet.models.matching import Matches, match
-from handnet.models.regions import refine, select_regions
+from handnet.models.regions import refine
 from handnet.structures import Batch
 
 
 class TrainingOutput(NamedTuple):
     terms: dict[str, Term]
-    patches: tuple[Tensor, Tensor] | None = None  # true and reconstructed
+    patches: Patches | None = None
 
 
 class Findings(NamedTuple):
     hands: ScoredBoxes
-    attributes: dict[str, Tensor]  # (valid hands, values) probabilities
+    attributes: dict[str, Tensor]  # (B, N, values) probabilities
     proposals: ScoredBoxes
 
 
 class TwoStageDetector(nn.Module, ABC):
-    """Called with a batch and a recipe, it returns a `TrainingOutput`."""
+    """Called with a batch and a recipe, it returns a `TrainingOutput`.
+
+    Regions are (B, N, 4) boxes, padded to a count that the settings fix.
+    """
 
     LOSSES: ClassVar[tuple[str, ...]]  # the weights of `LossSettings` that it has a term for
     IDLE_SETTINGS: ClassVar[tuple[str, ...]] = ()  # other keys that mean nothing to it
@@ -45,14 +48,14 @@ class TwoStageDetector(nn.Module, ABC):
         return levels
 
     @abstractmethod
-    def judge(self, features: list[Tensor], regions: Tensor) -> tuple[Tensor, Tensor]:
+    def judge(self, features: list[Tensor], boxes: Tensor) -> tuple[Tensor, Tensor]:
         """Each region's logit of being a hand, and the offsets that `refine` it."""
 
     @abstractmethod
-    def classify(self, features: list[Tensor], regions: Tensor) -> dict[str, Tensor]:
+    def classify(self, features: list[Tensor], boxes: Tensor) -> dict[str, Tensor]:
         """For each attribute, each region's logit of every value."""
 
-    def reconstruct(self, images: Tensor, regions: Tensor) -> tuple[Tensor, Tensor]:
+    def reconstruct(self, images: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
         """The true patch of each region, and the decoder's noiseless drawing of it."""
         raise HandnetError("this model was trained without a decoder, so it draws no hands")
 
@@ -62,8 +65,8 @@ class TwoStageDetector(nn.Module, ABC):
         each = weights.pop("attributes")
         return weights | dict.fromkeys(self.attribute_heads.loss_names, each)
 
-    def detect(self, images: Tensor, size: tuple[int, int], proposal_count: int = 0) -> Findings:
-        """In uint8 images that are `size` high and wide before padding.
+    def detect(self, images: Tensor, size: Tensor, proposal_count: int = 0) -> Findings:
+        """In uint8 images. `size` is their width, height, width and height before padding.
 
         `proposal_count` asks for more proposals to be returned; it does not change the hands.
         """
@@ -73,14 +76,11 @@ class TwoStageDetector(nn.Module, ABC):
         proposals = predictions.propose(size, settings, max(settings.proposals, proposal_count))
         boxes, _, valid = (part[:, : settings.proposals] for part in proposals)
         features = self.region_features(levels)
-        logits, offsets = self.judge(features, select_regions(boxes, valid))
-        refined, scores = torch.zeros_like(boxes), torch.zeros_like(boxes[..., 0])
-        refined[valid] = refine(boxes[valid], offsets)
-        scores[valid] = logits.sigmoid()
-        candidates = ScoredBoxes(clip_boxes_to_image(refined, size), scores, valid)
+        logits, offsets = self.judge(features, boxes)
+        candidates = ScoredBoxes(clip(refine(boxes, offsets), size), logits.sigmoid(), valid)
         hands = suppress(candidates, settings.nms, settings.max_hands)
-        attributes = self.classify(features, select_regions(hands.boxes, hands.valid))
-        return Findings(hands, {name: a.softmax(1) for name, a in attributes.items()}, proposals)
+        attributes = self.classify(features, hands.boxes)
+        return Findings(hands, {name: a.softmax(-1) for name, a in attributes.items()}, proposals)
 
     def learn_proposals(
         self, levels: list[Tensor], batch: Batch, recipe: Recipe
@@ -88,7 +88,7 @@ class TwoStageDetector(nn.Module, ABC):
         """The first stage's losses, and the (B, N, 4) regions that it offers the second."""
         sampling, predictions = recipe.sampling, self.rpn(levels)
         terms = predictions.losses(batch, sampling, recipe.loss.smooth_l1_beta)
-        proposals = predictions.propose(batch.images.shape[2:], self.detection, sampling.proposals)
+        proposals = predictions.propose(batch.images.shape[2], self.detection, sampling.proposals)
         # The true boxes take part, so that the heads have positives before the proposals are good.
         boxes = torch.cat([proposals.boxes, batch.boxes.to(proposals.boxes.dtype)], dim=1)
         valid = torch.cat([proposals.valid, batch.is_hand], dim=1)
@@ -98,8 +98,7 @@ class TwoStageDetector(nn.Module, ABC):
     def learn_attributes(
         self, features: list[Tensor], batch: Batch, boxes: Tensor, matches: Matches
     ) -> dict[str, Term]:
-        logits = self.classify(features, select_regions(boxes, matches.positive))
-        return self.attribute_heads.losses(logits, batch, matches)
+        return self.attribute_heads.losses(self.classify(features, boxes), batch, matches)
 
     def to_unit_range(self, images: Tensor) -> Tensor:
         return images.to(self.backbone.mean.dtype) / 255

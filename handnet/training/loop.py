@@ -3,7 +3,6 @@
 import copy
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -19,6 +18,7 @@ from handnet.inference.detector import HandDetector
 from handnet.models.hand_model import HandModel
 from handnet.structures import Dataset, Sample
 from handnet.training import distributed
+from handnet.training.hardware import Hardware
 from handnet.training.history import (
     Record,
     best_record,
@@ -32,13 +32,6 @@ from handnet.training.start import freeze_idle_weights
 from handnet.training.step import Step
 
 STEPS_PER_RECORD = 10
-
-
-@dataclass(frozen=True)
-class Hardware:
-    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
-    loader_workers: int = 0
-    mixed_precision: bool = False
 
 
 def validate(model: HandModel, samples: list[Sample]) -> CocoScores:
@@ -57,12 +50,13 @@ class Trainer:
         self, model: HandModel, dataset: Dataset, recipe: Recipe, seed: int, hardware: Hardware
     ) -> None:
         self.dataset, self.recipe, self.seed, self.hardware = dataset, recipe, seed, hardware
-        self.model = model.to(hardware.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.model = hardware.place(model).train()
         freeze_idle_weights(model, recipe)
         self.average = ModelEmaV3(
             model, recipe.optimizer.averaging, use_warmup=True, warmup_power=0.75
         )
         self.best: HandModel = copy.deepcopy(model).cpu()
+        hardware.accelerate(model)
         self.step = Step(model, recipe, hardware.mixed_precision)
         self.steps_per_epoch = steps_per_epoch(recipe, len(dataset.splits["train"]))
         self.schedules = {
@@ -85,9 +79,9 @@ class Trainer:
             yield self._validate(epoch)
 
     def _train_epoch(self, epoch: int) -> Iterator[Record]:
+        self.hardware.expect_fixed_shapes(True)
         batches = iter(self._loader(epoch))
         last = epoch * self.steps_per_epoch
-        window: list[dict[str, float]] = []
         started = time.perf_counter()
         for step in range(self.steps_done + 1, last + 1):
             passes = [
@@ -96,17 +90,17 @@ class Trainer:
             # For backbones that draw from the global generator, as dropout does.
             torch.manual_seed(hash((self.seed, step, distributed.rank())) % 2**32)
             rate = float(self.schedules["detector"].get_last_lr()[0])
-            window.append(self.step(passes))
+            self.step(passes)
             for schedule in self.schedules.values():
                 schedule.step()
             self.average.update(self.model, step)
             if step % STEPS_PER_RECORD == 0 or step == last:
+                metrics = {f"loss/{name}": mean for name, mean in self.step.losses.read().items()}
                 seconds = time.perf_counter() - started
-                speed = len(window) * self.recipe.batch_size / seconds
-                means = {f"loss/{n}": sum(w[n] for w in window) / len(window) for n in window[0]}
-                metrics = means | {"learning_rate": rate, "images_per_second": speed}
+                speed = (step - self.steps_done) * self.recipe.batch_size / seconds
+                metrics |= {"learning_rate": rate, "images_per_second": speed}
                 yield Record(step, epoch, metrics, seconds)
-                window, started = [], time.perf_counter()
+                started = time.perf_counter()
 
     def _loader(self, epoch: int) -> DataLoader:
         """What is left of the epoch."""
@@ -124,6 +118,7 @@ class Trainer:
 
     def _validate(self, epoch: int) -> Record:
         started = time.perf_counter()
+        self.hardware.expect_fixed_shapes(False)
         scores = validate(self.average.module, self.dataset.splits["val"])
         metrics = {f"val/{name}": value for name, value in scores.metrics.items()}
         record = Record(self.steps_done, epoch, metrics, time.perf_counter() - started)

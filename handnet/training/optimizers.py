@@ -26,7 +26,7 @@ def detector_optimizer(detector: nn.Module, settings: OptimizerSettings) -> Opti
         for decays in (True, False)
     ]
     if settings.kind == "sgd":
-        return SGD(groups, momentum=settings.momentum)
+        return SGD(groups, momentum=settings.momentum, fused=True)
     return AdamW(groups, betas=(settings.momentum, 0.999), fused=True)
 
 

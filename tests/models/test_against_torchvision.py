@@ -9,9 +9,9 @@ from torchvision.ops import box_iou, nms, roi_align
 
 from handnet.config import ModelSettings
 from handnet.models.anchors import Anchors
-from handnet.models.boxes import ScoredBoxes, decode, encode, suppress
+from handnet.models.boxes import ScoredBoxes, decode, encode, suppress, with_image_index
 from handnet.models.matching import Matches, match, sample
-from handnet.models.regions import RegionPool, select_regions
+from handnet.models.pooling import RegionPool
 
 
 @pytest.fixture(params=range(5), autouse=True)
@@ -75,12 +75,15 @@ def test_suppression():
         assert torch.equal(kept.boxes[image, kept.valid[image]], boxes[image, usable][expected])
 
 
-def test_pooling_keeps_each_regions_place_and_picks_its_level():
+def test_pooling_picks_each_regions_level_and_has_the_same_gradient():
     settings = ModelSettings(anchor_scales=1)
     pool = RegionPool(settings, Anchors(settings, (8, 16), (10, 40)))  # the levels meet at 20
-    levels = [torch.randn(2, 3, 8, 8), torch.randn(2, 3, 4, 4)]
-    regions = select_regions(random_boxes(2, 9), torch.rand(2, 9) < 0.8)
-    for region, pooled in zip(regions, pool(levels, regions), strict=True):
+    levels = [torch.randn(2, 3, 4 * n, 2 * n, dtype=torch.double).requires_grad_() for n in (2, 1)]
+    boxes, expected = random_boxes(2, 9).double() - 12, []  # some reach far over the edge
+    for region in with_image_index(boxes):
         level = int((region[3:] - region[1:3]).prod() > 20**2)
         grid = roi_align(levels[level], region[None], 14, 1 / (8 << level), 1, aligned=True)
-        torch.testing.assert_close(pooled, F.max_pool2d(grid, 2)[0])
+        expected.append(F.max_pool2d(grid, 2))
+    results = pool(levels, boxes), torch.cat(expected)
+    torch.testing.assert_close(*results)
+    torch.testing.assert_close(*(torch.autograd.grad(r.square().sum(), levels) for r in results))

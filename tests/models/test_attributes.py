@@ -38,8 +38,7 @@ def test_a_head_learns_the_labels_of_its_own_hands(architecture):
         step([batch])
     detector = model.detector
     features = detector.region_features(detector.backbone(batch.images / 255))
-    regions = torch.cat([torch.tensor([[0.0], [1]]), batch.boxes[:, 0]], dim=1)
-    assert detector.classify(features, regions)["side"].argmax(1).tolist() == [1, 0]
+    assert detector.classify(features, batch.boxes)["side"].argmax(-1).tolist() == [[1], [0]]
 
 
 @pytest.mark.parametrize("attributes", [{}, {"class": ("a.b", "c", "👍"), "side": SIDE}])

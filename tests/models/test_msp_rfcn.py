@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from support import ATTRIBUTES, random_batch, tiny_model, tiny_settings
+from support import ATTRIBUTES, losses_of, random_batch, tiny_model, tiny_settings
 
 from handnet import HandDetector
 from handnet.models.dense_proposals import bilinear_doubling
@@ -28,10 +28,11 @@ def test_pooling_and_voting_worked_out_by_hand():
     fine[1, 4:] = -1  # the second output: -1 in every bin
     coarse = torch.zeros(2, 8, 2, 2)
     coarse[1, 1] = torch.tensor([[50, 4], [50, 50]])  # its bin's one cell: 4
-    regions = torch.tensor([[1.0, 0, 0, 16, 16], [0, 0, 0, 16, 16]])
-    assert vote([fine], (4,), regions, 2, samples=2).tolist() == [[10.5 / 4, -1], [0, 0]]
+    boxes = torch.tensor([0.0, 0, 16, 16]).expand(2, 1, 4)
+    assert vote([fine], (4,), boxes, 2, samples=2)[:, 0].tolist() == [[0, 0], [10.5 / 4, -1]]
     # One sample, at each bin's centre, gives the same on the fine level.
-    assert vote([fine, coarse], (4, 8), regions, 2, samples=1).tolist() == [[14.5 / 4, -1], [0, 0]]
+    both = vote([fine, coarse], (4, 8), boxes, 2, samples=1)
+    assert both[:, 0].tolist() == [[0, 0], [14.5 / 4, -1]]
 
 
 def test_maps_are_a_1x1_convolution():
@@ -93,7 +94,7 @@ def test_every_level_adds_to_the_proposals_on_the_finest_grid():
 def test_every_weight_takes_part_in_a_step_and_a_saved_model_detects(tmp_path, pyramid, hands):
     model, recipe = tiny_model(MSP, f"model.pyramid={pyramid}")
     freeze_idle_weights(model, recipe)
-    losses = Step(model, recipe)([random_batch(hands)])
+    losses = losses_of(Step(model, recipe), random_batch(hands))
     terms = {"rpn_objectness", "rpn_box", "classification", "box", "attribute_side", "total"}
     assert losses.keys() == terms and all(map(math.isfinite, losses.values()))
     assert all(weight.grad is not None for weight in model.parameters())  # or DDP would wait
@@ -128,5 +129,5 @@ def test_the_papers_preset_takes_steps_on_both_backbones(backbone):
     model = initial_model(settings.model, settings.pretrain, ATTRIBUTES, seed=0)
     step, batch = Step(model, settings.pretrain), random_batch([2])
     before = model.detector.score_head.maps[0].weight.clone()
-    assert all(math.isfinite(step([batch])["total"]) for _ in range(2))
+    assert all(math.isfinite(losses_of(step, batch)["total"]) for _ in range(2))
     assert not torch.equal(before, model.detector.score_head.maps[0].weight)

@@ -5,7 +5,15 @@ import timm
 import torch
 from PIL import Image
 from safetensors.torch import save_file
-from support import ATTRIBUTES, random_batch, same_weights, tiny_model, tiny_settings, weights_of
+from support import (
+    ATTRIBUTES,
+    losses_of,
+    random_batch,
+    same_weights,
+    tiny_model,
+    tiny_settings,
+    weights_of,
+)
 from torch import nn
 
 from handnet import HandDetector
@@ -29,8 +37,8 @@ def has_gradient(module):
 @pytest.mark.parametrize("name", ["reconstruction", "kl", "adversarial"])
 def test_the_generative_losses_reach_the_backbone(name):
     model, recipe = tiny_model()
-    terms, (_, fake) = model.detector(random_batch([2, 1]), recipe)
-    terms["adversarial"] = adversarial_loss(model.discriminator, fake)
+    terms, patches = model.detector(random_batch([2, 1]), recipe)
+    terms["adversarial"] = adversarial_loss(model.discriminator, patches)
     terms[name].total.backward()
     assert has_gradient(model.detector.backbone.body.conv1)
     assert not has_gradient(model.detector.box_head) and not has_gradient(model.discriminator)
@@ -51,13 +59,13 @@ def test_the_decoder_reads_the_box_heads_features_and_aims_at_the_true_box():
     inputs, batch = {}, random_batch([1])
     for part in (model.detector.box_head, model.detector.decoder):
         part.register_forward_pre_hook(lambda module, given: inputs.update({module: given[0]}))
-    terms, (real, fake) = model.detector(batch, recipe)
+    terms, (real, fake, is_hand) = model.detector(batch, recipe)
     read, decoded = inputs.values()
-    assert len(read) > len(decoded) > 1 and torch.equal(read[: len(decoded)], decoded)
-    true_patch = cut_patches(batch.images / 255, nn.functional.pad(batch.boxes[0], (1, 0)))
-    torch.testing.assert_close(real, true_patch.expand(len(decoded), 3, 32, 32))
+    assert len(read) > len(decoded) and torch.equal(read[: len(decoded)], decoded)
+    true_patch = cut_patches(batch.images / 255, batch.boxes)
+    assert is_hand.sum() > 1 and (real[is_hand] == true_patch).all()
     mean = terms["reconstruction"].total / terms["reconstruction"].items
-    torch.testing.assert_close(mean, nn.functional.mse_loss(fake, real))
+    torch.testing.assert_close(mean, nn.functional.mse_loss(fake[is_hand], real[is_hand]))
 
 
 def test_the_code_has_the_papers_deviation():
@@ -97,7 +105,7 @@ def test_anchors_are_centred_on_their_cells():
 @pytest.mark.parametrize("hands", [[2, 0], [0, 0]])
 def test_the_papers_rows_come_from_one_model(override, absent, hands):
     model, recipe = tiny_model(override)
-    losses = Step(model, recipe)([random_batch(hands)])
+    losses = losses_of(Step(model, recipe), random_batch(hands))
     everything = {*model.detector.loss_weights(recipe.loss), "discriminator", "total"}
     assert losses.keys() == everything - absent
     assert all(math.isfinite(value) for value in losses.values())
@@ -162,5 +170,5 @@ def test_the_paper_preset_takes_steps_on_resnet_101():
     model = initial_model(settings.model, settings.pretrain, {}, seed=0)
     assert len(model.detector.backbone.body.layer3) == 23
     step, batch = Step(model, settings.pretrain), random_batch([2])
-    first, *_, last = (step([batch])["total"] for _ in range(4))
+    first, *_, last = (losses_of(step, batch)["total"] for _ in range(4))
     assert last < first

@@ -11,7 +11,7 @@ from support import REPOSITORY, tiny_model
 
 from handnet.config import ComputeSettings
 from handnet.training.loop import validate
-from handnet.training.step import DivergedError
+from handnet.training.loss_log import DivergedError
 from pipelines.cluster import ray_session
 from pipelines.placement import Placement
 from pipelines.ray_training import run_on_workers

@@ -12,7 +12,8 @@ from handnet.registry.publishing import Validation, challenge_champion, register
 from handnet.registry.runs import Run, RunDescription
 from handnet.registry.store import Store
 from handnet.registry.tracker import Tracker
-from handnet.training.loop import Hardware, Trainer
+from handnet.training.hardware import Hardware
+from handnet.training.loop import Trainer
 
 pytestmark = pytest.mark.slow
 

@@ -3,7 +3,8 @@ from support import ATTRIBUTES, source_dataset
 
 from handnet.data import generated
 from handnet.presets import preset_settings
-from handnet.training.loop import Hardware, Trainer, validate
+from handnet.training.hardware import Hardware
+from handnet.training.loop import Trainer, validate
 from handnet.training.start import initial_model
 
 

@@ -2,8 +2,9 @@ import pytest
 import torch
 from support import same_weights, tiny_model, tiny_settings, weights_of
 
+from handnet.training.hardware import Hardware
 from handnet.training.history import Record, best_record, is_finished
-from handnet.training.loop import Hardware, Trainer, validate
+from handnet.training.loop import Trainer, validate
 
 
 def trainer_for(dataset, *overrides):

@@ -9,7 +9,8 @@ from worker_tasks import break_and_resume
 
 from handnet.files import digest_path
 from handnet.storage import Folder
-from handnet.training.loop import Hardware, Trainer
+from handnet.training.hardware import Hardware
+from handnet.training.loop import Trainer
 from handnet.training.run_folder import RunFolder
 
 # Records come at steps 10, 12, 12 (validation), 20, 24 and 24 (validation).

@@ -1,9 +1,10 @@
 import pytest
 import torch
-from support import random_batch, same_weights, tiny_model, tiny_settings, weights_of
+from support import losses_of, random_batch, same_weights, tiny_model, tiny_settings, weights_of
 
+from handnet.training.loss_log import DivergedError
 from handnet.training.optimizers import rate_factor
-from handnet.training.step import DivergedError, Step
+from handnet.training.step import Step
 
 
 def gradient(module):
@@ -34,7 +35,9 @@ def test_each_weight_scales_its_own_term(name):
         model, recipe = tiny_model(
             f"pretrain.loss.{name}={weight}", "pretrain.optimizer.clip_norm=null"
         )
-        return Step(model.double(), recipe)([random_batch([2, 1])]), gradient(model.detector)
+        return losses_of(Step(model.double(), recipe), random_batch([2, 1])), gradient(
+            model.detector
+        )
 
     (losses, one), (more, two), (_, three) = (outcome(weight) for weight in (1, 2, 3))
     assert more["total"] - losses["total"] == pytest.approx(
@@ -68,8 +71,8 @@ def test_gradients_are_clipped():
 @pytest.mark.parametrize("architecture", ["recon_rcnn", "msp_rfcn"])
 def test_bfloat16_agrees_with_float32(architecture):
     full, half = (
-        Step(*tiny_model(f"model.architecture={architecture}"), mixed)([random_batch([2, 2])])
-        for mixed in (False, True)
+        losses_of(Step(*tiny_model(f"model.architecture={architecture}"), m), random_batch([2, 2]))
+        for m in (False, True)
     )
     assert full != half
     for name in full.keys() - {"box", "kl", "total"}:  # these follow which regions are chosen
@@ -84,13 +87,32 @@ def test_bfloat16_agrees_with_float32(architecture):
         ("discriminator", "discriminator"),
     ],
 )
-def test_a_loss_that_is_not_finite_is_named_with_its_images(part, loss):
+def test_the_first_loss_that_is_not_finite_is_named_with_its_images(part, loss):
     model, recipe = tiny_model()
+    step = Step(model, recipe)
+    step([random_batch([1, 1], first_seed=7)])
     next(model.get_submodule(part).parameters()).data.fill_(torch.nan)
-    before = weights_of(model.detector.box_head)
-    with pytest.raises(DivergedError, match=rf"`{loss}` is not finite on 0\.jpg, 1\.jpg"):
-        Step(model, recipe)([random_batch([1, 1])])
-    assert same_weights(before, weights_of(model.detector.box_head))
+    step([random_batch([1, 1])])
+    with pytest.raises(DivergedError, match=rf"`{loss}` is not finite on 0\.jpg, 1\.jpg\."):
+        losses_of(step, random_batch([1, 1], first_seed=4))
+
+
+@pytest.mark.parametrize("architecture", ["recon_rcnn", "msp_rfcn"])
+def test_a_step_waits_for_its_device_only_to_suppress_proposals(architecture, monkeypatch):
+    """Tensors on the meta device have no values to read, and do not mix with the CPU's."""
+    model, recipe = tiny_model(f"model.architecture={architecture}")
+    waits, meta, generator = [], torch.device("meta"), torch.Generator
+    monkeypatch.setattr(torch, "Generator", lambda _: generator())
+    monkeypatch.setattr(
+        "handnet.models.boxes.batched_nms", lambda _, s, *__: waits.append(s) or s.long()[:9]
+    )
+    step = Step(model, recipe)
+    step.optimizers = {
+        name: torch.optim.SGD(model.to(meta).parameters()) for name in step.optimizers
+    }
+    step.learning = list(model.detector.parameters())
+    step([random_batch([2, 0, 1]).to(meta)])
+    assert len(waits) == 1 and next(model.detector.rpn.parameters()).grad.is_meta
 
 
 @pytest.mark.parametrize(

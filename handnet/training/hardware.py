@@ -1,0 +1,42 @@
+"""What a worker trains on, and how to get the most from it."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import torch
+
+from handnet.config import ComputeSettings
+from handnet.models.hand_model import HandModel
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    loader_workers: int = 0
+    mixed_precision: bool = False
+    compile: bool = False
+
+    @classmethod
+    def of(cls, device: torch.device, loader_workers: int, compute: ComputeSettings) -> Self:
+        mixed_precision = compute.mixed_precision and has_bfloat16(device)
+        return cls(device, loader_workers, mixed_precision, compute.compile)
+
+    def place(self, model: HandModel) -> HandModel:
+        return model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def accelerate(self, model: HandModel) -> None:
+        """For crops of one size. Copy the model first, if the copy is to see whole images."""
+        if self.compile:
+            model.detector.backbone.compile(dynamic=False)
+
+    def expect_fixed_shapes(self, fixed: bool) -> None:
+        """cuDNN then times its algorithms for each new shape, which pays only if shapes repeat."""
+        if self.device.type == "cuda":
+            torch.backends.cudnn.benchmark = fixed
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
