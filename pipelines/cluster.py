@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -51,12 +52,19 @@ def ray_session(compute: ComputeSettings) -> Iterator[list[Node]]:
 
 def _options() -> dict[str, Any]:
     if IS_EMBEDDED:
-        return {"include_dashboard": False, "object_store_memory": OBJECT_STORE_BYTES}
+        sizes = {"num_cpus": _pinned_cores(), "object_store_memory": OBJECT_STORE_BYTES}
+        return sizes | {"include_dashboard": False}
     here = Path(__file__).parent
     packages = Path(handnet.__file__).parent, here, here.parent / "tune"
     # Nothing of this machine's own environment is sent, since Ray shows and logs these.
     variables = ENVIRONMENT | {"HANDNET_ON_CLUSTER": "1"}
     return {"runtime_env": {"py_modules": [str(p) for p in packages], "env_vars": variables}}
+
+
+def _pinned_cores() -> int | None:
+    """Ray sees a container's limit, but not that Slurm or `taskset` allows fewer cores."""
+    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return None if allowed == os.cpu_count() else allowed
 
 
 def _living_nodes() -> list[dict[str, Any]]:
