@@ -35,17 +35,23 @@ class ImageFacts(NamedTuple):
         return self.size[::-1] if self.orientation > 4 else self.size
 
 
-def load_image(source: ImageLike) -> Image.Image:
-    """An 8-bit RGB image, as a viewer would show it: upright, and white where it is transparent."""
+def load_image(source: ImageLike, bgr: bool = False) -> Image.Image:
+    """A new 8-bit RGB image, as a viewer would show it: upright, and white where transparent.
+
+    `bgr` concerns arrays only.
+    """
     if isinstance(source, np.ndarray):
-        if source.dtype != np.uint8 or source.ndim != 3 or source.shape[2] != 3:
+        if source.dtype != np.uint8 or source.shape[2:] != (3,) or not source.size:
             raise HandnetError(
-                f"an image array must be uint8 RGB of shape (height, width, 3), "
+                f"an image array must be uint8 of shape (height, width, 3), "
                 f"not {source.dtype} of shape {source.shape}"
             )
-        return Image.fromarray(source)
+        return Image.fromarray(source[..., ::-1] if bgr else source)
     if isinstance(source, Image.Image):
         return _upright_rgb(source)
+    if not isinstance(source, str | Path | bytes):
+        kind = type(source).__name__
+        raise HandnetError(f"an image is a path, bytes, a Pillow image or an array, not {kind}")
     with _opened(source) as image:
         return _upright_rgb(image)
 

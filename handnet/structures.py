@@ -60,6 +60,10 @@ class Dataset:
     splits: dict[str, list[Sample]]
     generated: bool = False
 
+    @property
+    def title(self) -> str:
+        return f"{'generated ' * self.generated}{self.name}"
+
 
 class Labels(NamedTuple):
     """One attribute of N detections."""

@@ -3,6 +3,7 @@
 from handnet.data.converted import read_dataset
 from handnet.evaluation.report import Report
 from handnet.inference.detector import HandDetector
+from handnet.inference.torch_engine import TorchEngine
 from pipelines.stage import Stage, run_stage
 
 
@@ -10,7 +11,7 @@ def evaluate(stage: Stage) -> None:
     stage.watch(stage.paths.model)
     stage.watch(stage.paths.dataset)
     device = "cpu" if stage.settings.compute.device == "cpu" else None
-    detector = HandDetector.load(stage.paths.model, device)
+    detector = HandDetector(TorchEngine.load(stage.paths.model, device))
     dataset = read_dataset(stage.paths.dataset, ("test",))
     report = Report.of_detector(dataset, "test", detector, stage.settings.viva)
     stage.confirm_unchanged()

@@ -42,7 +42,7 @@ def origin_tags(phase: PhaseName, dataset: Dataset) -> dict[str, str]:
 
 
 def run_name(phase: PhaseName, dataset: Dataset) -> str:
-    return f"{phase}-{'generated-' * dataset.generated}{dataset.name}"
+    return f"{phase}-{dataset.title.replace(' ', '-')}"
 
 
 def registered_name(phase: PhaseSettings, dataset: Dataset) -> str:

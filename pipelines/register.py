@@ -38,7 +38,8 @@ def publish(stage: Stage) -> None:
         run.set_status("FINISHED")
         metrics = flatten(read_json(paths.reports / METRICS_FILE), prefix="test/")
         run.log_report(metrics, paths.reports / PICTURES, PICTURES)
-        challenge_champion(store, register(run, name, paths.model), validation)
+        version = register(run, name, paths.model, best_record(history).metrics | metrics)
+        challenge_champion(store, version, validation)
     stage.confirm_unchanged()
     if stage.phase_name == "pretrain":
         write_json(start_marker("pretrain"), marker_content(paths.model))

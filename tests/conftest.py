@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 import uuid
 
 import boto3
@@ -16,6 +17,7 @@ os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side
 from support import source_dataset  # noqa: E402
 
 import pipelines  # noqa: E402, F401 (it must configure Ray before any test imports that)
+from handnet.cli import main  # noqa: E402
 from handnet.data import generated  # noqa: E402
 from handnet.registry.store import Store  # noqa: E402
 
@@ -66,3 +68,17 @@ def bucket(s3_server, monkeypatch):
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "not-for-any-log")
     return boto3.resource("s3", "us-east-1").create_bucket(Bucket=uuid.uuid4().hex)
+
+
+@pytest.fixture
+def handnet(monkeypatch, tmp_path):
+    """Runs the command in an empty folder, and returns its exit status or its error."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["handnet", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code
+
+    return run

@@ -12,10 +12,8 @@ import pytest
 from servers import running
 from support import REPOSITORY
 
+from handnet.project import create_project
 from handnet.registry.store import Store
-
-FILES = ("dvc.yaml", "data.dvc", "params.yaml", ".gitignore", ".dvcignore")
-FILES += (".dvc/config", ".dvc/.gitignore")
 
 PIPED = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
@@ -44,15 +42,11 @@ class Project:
 
     @classmethod
     def create(cls, root, *overrides):
-        for package in ("handnet", "pipelines", "tune"):
-            ignore = shutil.ignore_patterns("__pycache__", "dvc.lock")
-            shutil.copytree(REPOSITORY / package, root / package, ignore=ignore)
-        (root / ".dvc").mkdir()
-        for name in FILES:
-            shutil.copyfile(REPOSITORY / name, root / name)
+        create_project(root)
+        ignore = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(REPOSITORY / "handnet", root / "handnet", ignore=ignore)
         project = cls(root)
         project.run("handnet", "preset", "demo", *overrides)
-        project.run("git", "init")
         project.run("git", "config", "user.name", "test")
         project.run("git", "config", "user.email", "test@example.com")
         project.commit()

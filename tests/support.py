@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from handnet import HandDetector
 from handnet.config import DataSettings
 from handnet.data.augmentation import Crop
 from handnet.data.batches import collate
 from handnet.data.conversion import read_source
+from handnet.inference.torch_engine import TorchEngine
 from handnet.presets import preset_settings
 from handnet.structures import Detections, Hand, Sample
 from handnet.training.start import initial_model
@@ -46,6 +48,10 @@ def tiny_model(*overrides, attributes=ATTRIBUTES):
     settings = tiny_settings(*overrides)
     recipe = settings.pretrain
     return initial_model(settings.model, recipe, attributes, settings.seed), recipe
+
+
+def detector_of(model):
+    return HandDetector(TorchEngine(model))
 
 
 def source_dataset(folder, **settings):

@@ -1,29 +1,13 @@
 import json
 import shutil
-import sys
 
 import pytest
 from label_writers import write
 from support import REPOSITORY, tiny_model
 
-from handnet.cli import main
 from handnet.files import digest_path
 from handnet.params import load_settings
 from handnet.structures import to_xywh
-
-
-@pytest.fixture
-def handnet(monkeypatch, tmp_path):
-    """Runs the command in an empty folder, and returns its exit status or its error."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["handnet", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code
-
-    return run
 
 
 def test_preset_changes_nothing_when_it_refuses(handnet, tmp_path):

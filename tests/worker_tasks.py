@@ -6,9 +6,8 @@ from pathlib import Path
 
 import ray.train
 import torch
-from support import losses_of, random_batch, tiny_model
+from support import detector_of, losses_of, random_batch, tiny_model
 
-from handnet import HandDetector
 from handnet.storage import Folder
 from handnet.structures import Hand
 from handnet.training import distributed
@@ -48,7 +47,7 @@ def two_steps(case):
 
 def labelled_by_the_model(samples):
     """Model-labelled with some of its own boxes, so that an untrained model scores above 0."""
-    detector = HandDetector(tiny_model()[0])
+    detector = detector_of(tiny_model()[0])
     return [
         replace(
             sample, hands=tuple(Hand(tuple(box)) for box in detector(sample.path, 0).boxes[n:4])

@@ -12,7 +12,7 @@ from handnet.registry.publishing import Validation, challenge_champion, register
 from handnet.registry.runs import Run, RunDescription
 from handnet.registry.store import Store, mlflow_errors
 from handnet.registry.tracker import Tracker
-from handnet.training.history import validations
+from handnet.training.history import best_record, validations
 from pipelines.errands import Errand
 from pipelines.fingerprints import code_digests, fingerprint
 from pipelines.job import reachable
@@ -135,9 +135,11 @@ class Search:
 
     def _register(self, winner: Trial, description: RunDescription) -> None:
         name = registered_name(self.space.settings.phase(self.space.phase), self.dataset)
+        run = run_folder(self.folder, winner)
+        scores = best_record(run.history() or []).metrics
         with tempfile.TemporaryDirectory() as scratch:
-            run_folder(self.folder, winner).model.download(Path(scratch))
-            version = register(Run.open(self.store, description), name, Path(scratch))
+            run.model.download(Path(scratch))
+            version = register(Run.open(self.store, description), name, Path(scratch), scores)
         digest, samples = description.tags[VALIDATION_TAG], self.dataset.splits["val"]
         challenge_champion(self.store, version, Validation(winner.score, digest, samples))
 

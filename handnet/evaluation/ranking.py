@@ -85,6 +85,12 @@ class Ranking:
         return 100 * float(envelope @ np.diff(self.hits)) / self.hand_count
 
     @property
+    def last_point(self) -> dict[str, float]:
+        """Precision and recall of all its detections together, in percent."""
+        hits, count = float(self.hits[-1]), float(self.hits[-1] + self.alarms[-1])
+        return {"precision": 100 * hits / max(count, 1), "recall": 100 * hits / self.hand_count}
+
+    @property
     def average_recall(self) -> float:
         return float(self.recall_at(FPPI_POINTS).mean())
 

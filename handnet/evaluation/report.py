@@ -15,6 +15,7 @@ from handnet.evaluation.proposals import COUNTS, proposal_curve
 from handnet.evaluation.ranking import Case, Ranking
 from handnet.evaluation.viva import viva_metrics
 from handnet.files import write_json
+from handnet.images import load_image
 from handnet.inference.detector import HandDetector
 from handnet.progress import with_progress
 from handnet.structures import Dataset, Detections, Sample
@@ -51,13 +52,15 @@ class Report:
         cls, dataset: Dataset, split: str, detector: HandDetector, levels: VivaSettings
     ) -> Self:
         samples = with_progress(scorable_samples(dataset, split), "Detecting")
-        results = [detector.detect_with_proposals(s.path, max(COUNTS)) for s in samples]
+        results = [detector.engine.find(load_image(s.path), max(COUNTS)) for s in samples]
         hands, proposals = (list(column) for column in zip(*results, strict=True))
-        return cls(dataset, split, hands, levels, proposals, detector)
+        return cls(
+            dataset, split, hands, levels, None if proposals[0] is None else proposals, detector
+        )
 
     @property
     def title(self) -> str:
-        return f"{'generated ' * self.dataset.generated}{self.dataset.name}, {self.split}"
+        return f"{self.dataset.title}, {self.split}"
 
     def metrics(self) -> dict[str, float]:
         """In percent."""
@@ -68,6 +71,9 @@ class Report:
         if self.dataset.name == viva.NAME:
             metrics |= viva_metrics(self.samples, self.detections, self.levels)
         metrics |= attribute_metrics(self.attributes)
+        if self.detector:
+            shown = (found.above(self.detector.threshold) for found in self.detections)
+            metrics |= Ranking.of(map(Case.of, self.samples, shown), len(self.samples)).last_point
         if self.coverage:
             last = self.coverage[-1]
             metrics |= {"proposal_recall": last["recall"], "proposal_MABO": last["MABO"]}

@@ -16,7 +16,9 @@ from handnet.contact_sheet import (
     tile_width,
 )
 from handnet.evaluation.ranking import FALSE_ALARM, Case, assign
+from handnet.images import load_image
 from handnet.inference.detector import HandDetector
+from handnet.inference.hands import Hands
 from handnet.structures import Detections, Sample, box_areas
 
 LEGEND = "green: labelled, pink: detected"
@@ -73,7 +75,7 @@ def draw_reconstructions(
     if detector.can_reconstruct:
         for sample in spread([sample for sample in samples if sample.hand_count], 36):
             largest = sample.boxes[[(box_areas(sample.boxes) * ~sample.is_ignored).argmax()]]
-            real, fake = detector.reconstruct(sample.path, largest)
+            real, fake = detector.engine.reconstruct(load_image(sample.path), largest)
             pair, width = Image.fromarray(np.hstack([real[0], fake[0]])), tile_width(6)
             tiles.append((pair.resize((width, width // 2), Image.Resampling.NEAREST), sample.name))
     note = "true patch (left) and reconstruction (right)" if tiles else "this model has no decoder"
@@ -81,7 +83,5 @@ def draw_reconstructions(
 
 
 def _frames(sample: Sample, found: Detections) -> list[Frame]:
-    columns = [map("{:.2f}".format, found.scores), *(a.values for a in found.attributes.values())]
-    texts = map(" ".join, zip(*columns, strict=True))
-    detected = [Frame(box, DETECTED, text) for box, text in zip(found.boxes, texts, strict=True)]
+    detected = [Frame(np.array(hand.box), DETECTED, hand.caption) for hand in Hands(**vars(found))]
     return labelled_frames(sample) + detected

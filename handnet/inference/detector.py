@@ -1,105 +1,108 @@
 """The public face of a trained model."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self, overload
 
 import numpy as np
-import torch
-import torch.nn.functional as F
-from PIL import Image
-from torch import Tensor
-from torchvision.transforms.functional import pil_to_tensor
 
+from handnet.errors import HandnetError
 from handnet.images import ImageLike, load_image
-from handnet.models.backbone import SIZE_MULTIPLE
-from handnet.models.boxes import ScoredBoxes
-from handnet.models.hand_model import HandModel
-from handnet.structures import Attributes, Detections, Labels
+from handnet.inference.engine import Engine
+from handnet.inference.hands import Hands
+from handnet.structures import Attributes
+
+if TYPE_CHECKING:
+    import torch
 
 REGISTRY_SCHEME = "models:/"
+ONNX_SUFFIX = ".onnx"
+
+Images = list[ImageLike] | tuple[ImageLike, ...]
 
 
 class HandDetector:
     """Finds hands: `HandDetector.load("models:/handnet-oxford@champion")("photo.jpg")`."""
 
-    def __init__(self, model: HandModel) -> None:
-        self.model = model.eval()
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
 
     @classmethod
-    def load(cls, model: str | Path, device: str | torch.device | None = None) -> Self:
-        """Load a model folder or a `models:/` address, onto a GPU if there is one."""
+    def load(cls, model: str | Path, device: "str | torch.device | None" = None) -> Self:
+        """Load a model folder, an `.onnx` file or a `models:/` address, onto a GPU if there is one.
+
+        Each imports only the library that it needs.
+        """
+        device = str(device) if device else None
         if str(model).startswith(REGISTRY_SCHEME):
             from handnet.registry.store import Store
 
             with tempfile.TemporaryDirectory() as scratch:
                 return cls.load(Store.open().pull(str(model), Path(scratch)), device)
-        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-        return cls(HandModel.load(Path(model).expanduser()).to(device))
+        if (path := Path(model).expanduser()).suffix.lower() == ONNX_SUFFIX:
+            from handnet.inference.onnx_engine import OnnxEngine
+
+            return cls(OnnxEngine(path, device))
+        from handnet.inference.torch_engine import TorchEngine
+
+        return cls(TorchEngine.load(path, device))
 
     @property
     def threshold(self) -> float:
         """The score that gave the best F1 on validation data."""
-        return self.model.config.threshold
+        return self.engine.config.threshold
 
     @property
     def attributes(self) -> Attributes:
         """What it tells about each hand, with the values that it knows."""
-        return self.model.config.attributes
+        return self.engine.config.attributes
 
     @property
     def can_reconstruct(self) -> bool:
-        return self.model.config.decoder
+        return self.engine.config.decoder
 
-    def __call__(self, image: ImageLike, threshold: float | None = None) -> Detections:
-        """The hands in a path, bytes, Pillow image or RGB array, in that image's pixels."""
-        hands, _ = self.detect_with_proposals(image)
-        return hands.above(self.threshold if threshold is None else threshold)
+    @overload
+    def __call__(
+        self,
+        image: ImageLike,
+        threshold: float | None = ...,
+        *,
+        bgr: bool = ...,
+        reconstruct: bool = ...,
+    ) -> Hands: ...
 
-    @torch.inference_mode()
-    def detect_with_proposals(
-        self, image: ImageLike, proposal_count: int = 0
-    ) -> tuple[Detections, Detections]:
-        """Hands of any score, and the proposals with their objectness logits."""
-        pixels, size, scale = self._prepare(image)
-        hands, chances, proposals = self.model.detector.detect(
-            pixels, torch.tensor([size[1], size[0]] * 2, device=pixels.device), proposal_count
-        )
-        labels = {
-            name: _likeliest(values, chances[name][hands.valid])
-            for name, values in self.attributes.items()
-        }
-        return Detections(*_in_pixels(hands, scale), labels), Detections(
-            *_in_pixels(proposals, scale)
-        )
+    @overload
+    def __call__(
+        self,
+        image: Images,
+        threshold: float | None = ...,
+        *,
+        bgr: bool = ...,
+        reconstruct: bool = ...,
+    ) -> list[Hands]: ...
 
-    @torch.inference_mode()
-    def reconstruct(self, image: ImageLike, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each box's true patch and the decoder's drawing of it, as uint8 (N, 32, 32, 3)."""
-        pixels, _, scale = self._prepare(image)
-        regions = torch.tensor(boxes * scale, device=pixels.device).float()[None]
-        real, fake = (
-            (patches * 255).round().byte().permute(0, 2, 3, 1).cpu().numpy()
-            for patches in self.model.detector.reconstruct(pixels, regions)
-        )
-        return real, fake
+    def __call__(
+        self,
+        image: ImageLike | Images,
+        threshold: float | None = None,
+        *,
+        bgr: bool = False,
+        reconstruct: bool = False,
+    ) -> Hands | list[Hands]:
+        """The hands in a path, bytes, Pillow image or uint8 array, or in each of a list of those.
 
-    def _prepare(self, source: ImageLike) -> tuple[Tensor, tuple[int, int], np.ndarray]:
-        """A padded batch of one, its height and width before padding, and the boxes' scale."""
-        image = load_image(source)
-        factor = self.model.config.detection.image_size / max(image.size)
-        width, height = (max(1, round(side * factor)) for side in image.size)
-        pixels = pil_to_tensor(image.resize((width, height), Image.Resampling.BILINEAR))
-        pixels = F.pad(pixels, (0, -width % SIZE_MULTIPLE, 0, -height % SIZE_MULTIPLE))
-        scale = np.array([width / image.width, height / image.height] * 2)
-        return pixels[None].to(next(self.model.parameters()).device), (height, width), scale
-
-
-def _in_pixels(found: ScoredBoxes, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    boxes, scores = (part[found.valid].double().cpu().numpy() for part in found[:2])
-    return boxes / scale, scores
-
-
-def _likeliest(values: tuple[str, ...], chances: Tensor) -> Labels:
-    scores, best = chances.double().cpu().max(dim=1)
-    return Labels(np.array(values)[best.numpy()], scores.numpy())
+        `bgr` says that arrays are OpenCV's. `reconstruct` adds the decoder's drawing of each hand.
+        """
+        if isinstance(image, list | tuple):
+            return [self(each, threshold, bgr=bgr, reconstruct=reconstruct) for each in image]
+        if reconstruct and not self.can_reconstruct:
+            raise HandnetError("this model has no decoder, so it cannot reconstruct hands")
+        picture = load_image(image, bgr)
+        found, _ = self.engine.find(picture, proposal_count=0)
+        hands = Hands(**vars(found.above(self.threshold if threshold is None else threshold)))
+        if not reconstruct:
+            return hands
+        if not hands:
+            return replace(hands, reconstructions=np.empty((0, 32, 32, 3), np.uint8))
+        return replace(hands, reconstructions=self.engine.reconstruct(picture, hands.boxes)[1])

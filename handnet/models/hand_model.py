@@ -3,16 +3,15 @@
 from pathlib import Path
 from typing import Self
 
-from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
 from handnet.errors import HandnetError
-from handnet.files import digest_json, digest_path, read_json, write_json
+from handnet.files import digest_json, digest_path, write_json
 from handnet.models.architectures import ARCHITECTURES
 from handnet.models.discriminator import Discriminator
-from handnet.models.model_config import FORMAT_VERSION, ModelConfig
+from handnet.models.model_config import ModelConfig, parse_config
 
 WEIGHTS_FILE = "model.safetensors"
 CONFIG_FILE = "config.json"
@@ -45,14 +44,7 @@ class HandModel(nn.Module):
 def read_config(folder: Path) -> ModelConfig:
     if not ((folder / CONFIG_FILE).is_file() and (folder / WEIGHTS_FILE).is_file()):
         raise HandnetError(f"{folder} is not a folder with {WEIGHTS_FILE} and {CONFIG_FILE}")
-    values = read_json(folder / CONFIG_FILE)
-    version = values.get("format_version") if isinstance(values, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise HandnetError(f"{folder} has format_version {version}; upgrade handnet to load it")
-    try:
-        return ModelConfig.model_validate(values)
-    except ValidationError as error:
-        raise HandnetError(f"{folder / CONFIG_FILE} describes no handnet model: {error}") from None
+    return parse_config((folder / CONFIG_FILE).read_bytes(), folder / CONFIG_FILE)
 
 
 def model_digest(folder: Path) -> str:

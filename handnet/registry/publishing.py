@@ -1,37 +1,25 @@
 """Registering a model, and deciding whether it becomes the champion."""
 
+import shutil
 import tempfile
-import warnings
 from dataclasses import dataclass
-from importlib.metadata import version as installed_version
 from pathlib import Path
 
-import mlflow
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
-from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
-from handnet.inference.detector import HandDetector
+from handnet.files import write_text
+from handnet.inference.torch_engine import TorchEngine
 from handnet.models.hand_model import model_digest, read_config
+from handnet.registry.aliases import CHAMPION, holder, move_alias
+from handnet.registry.card import CARD_FILE, data_lines, model_card
+from handnet.registry.packaging import save_pyfunc
 from handnet.registry.runs import Run
 from handnet.registry.store import DIGEST_TAG, Store, address_of
 from handnet.structures import Attributes, Sample
 from handnet.training.loop import validate
 
-CHAMPION = "champion"
 SCORE_TAG, DATA_TAG = "val.mAP", "val.digest"
-REQUIREMENTS = (
-    "mlflow",
-    "numpy",
-    "pillow",
-    "pydantic",
-    "ruamel.yaml",
-    "safetensors",
-    "timm",
-    "torch",
-    "torchvision",
-)
 
 
 @dataclass(frozen=True)
@@ -43,8 +31,8 @@ class Validation:
     samples: list[Sample]
 
 
-def register(run: Run, name: str, folder: Path) -> ModelVersion:
-    """The version of `name` with these weights, made now if there is none."""
+def register(run: Run, name: str, folder: Path, scores: dict[str, float]) -> ModelVersion:
+    """The version of `name` with these weights, made now if need be, with `scores` on its card."""
     client, digest = run.store.client, model_digest(folder)
     for version in run.store.versions_with(digest):
         if version.name == name:
@@ -55,13 +43,14 @@ def register(run: Run, name: str, folder: Path) -> ModelVersion:
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
+    logged, config = client.get_run(run.id), read_config(folder)
     with tempfile.TemporaryDirectory() as scratch:
-        # MLflow suggests two more ways to state the signature that it is given, past any filter.
-        with warnings.catch_warnings(record=True):
-            _save_pyfunc(folder, Path(scratch, "model"))
-        client.log_artifacts(run.id, str(Path(scratch, "model")), "model")
-    source = f"{client.get_run(run.id).info.artifact_uri}/model"
-    version = client.create_model_version(name, source, run.id, tags={DIGEST_TAG: digest})
+        described = shutil.copytree(folder, Path(scratch, "model"))
+        write_text(described / CARD_FILE, model_card(name, config, logged.data.params, scores))
+        save_pyfunc(described, Path(scratch, "pyfunc"))
+        client.log_artifacts(run.id, str(Path(scratch, "pyfunc")), "model")
+    source, summary = f"{logged.info.artifact_uri}/model", "\n".join(data_lines(config))
+    version = client.create_model_version(name, source, run.id, {DIGEST_TAG: digest}, None, summary)
     print(f"Registered {address_of(version)}.")
     return version
 
@@ -69,11 +58,11 @@ def register(run: Run, name: str, folder: Path) -> ModelVersion:
 def challenge_champion(store: Store, version: ModelVersion, validation: Validation) -> None:
     """Move @champion to a version of higher mAP on the same data, that tells no less of a hand."""
     client, name = store.client, version.name
-    number = client.get_registered_model(name).aliases.get(CHAMPION)
+    number = holder(store, name, CHAMPION)
     score = f"version {version.version} has validation mAP {validation.mAP:.2f}"
     if number is None:
         wins, reason = True, f"{score}, and there was no champion"
-    elif str(number) == str(version.version):
+    elif number == str(version.version):
         wins, reason = False, score
     elif version.tags.get(DATA_TAG) == validation.digest:  # so an alias moved by hand stays put
         wins, reason = False, f"version {version.version} has been judged on this data before"
@@ -86,7 +75,7 @@ def challenge_champion(store: Store, version: ModelVersion, validation: Validati
             wins = validation.mAP > rival
             reason = f"{score}, against {rival:.2f} for version {number}"
     if wins:
-        client.set_registered_model_alias(name, CHAMPION, version.version)
+        move_alias(store, name, CHAMPION, version.version)
     _record(store, version, validation.mAP, validation.digest)
     outcome = f"moves to version {version.version}" if wins else f"stays at version {number}"
     print(f"{name}@{CHAMPION} {outcome}: {reason}.")
@@ -110,8 +99,8 @@ def _score(store: Store, version: ModelVersion, validation: Validation) -> float
         return float(version.tags[SCORE_TAG])
     print(f"The validation data has changed, so {address_of(version)} is scored on it first.")
     with tempfile.TemporaryDirectory() as scratch:
-        detector = HandDetector.load(store.pull(address_of(version), Path(scratch)))
-    score = validate(detector.model, validation.samples).metrics["mAP"]
+        engine = TorchEngine.load(store.pull(address_of(version), Path(scratch)))
+    score = validate(engine.model, validation.samples).metrics["mAP"]
     _record(store, version, score, validation.digest)
     return score
 
@@ -120,18 +109,3 @@ def _record(store: Store, version: ModelVersion, score: float, digest: str) -> N
     for key, value in ((SCORE_TAG, repr(score)), (DATA_TAG, digest)):
         if version.tags.get(key) != value:
             store.client.set_model_version_tag(version.name, version.version, key, value)
-
-
-def _save_pyfunc(folder: Path, target: Path) -> None:
-    here = Path(__file__).parent
-    threshold = ParamSpec("threshold", "double", read_config(folder).threshold)
-    mlflow.pyfunc.save_model(
-        str(target),
-        python_model=str(here / "pyfunc.py"),
-        artifacts={"model": str(folder)},
-        code_paths=[str(here.parent)],
-        signature=ModelSignature(
-            Schema([ColSpec("binary", "image")]), params=ParamSchema([threshold])
-        ),
-        pip_requirements=[f"{n}=={installed_version(n).partition('+')[0]}" for n in REQUIREMENTS],
-    )

@@ -81,6 +81,15 @@ class Store:
                 self.client.restore_experiment(experiment.experiment_id)
             return experiment.experiment_id
 
+    def versions(self, name: str | None = None) -> list[ModelVersion]:
+        """handnet's own, since a server may hold other projects' too."""
+        found, token, query = [], None, f"tags.`{DIGEST_TAG}` LIKE '%'"
+        while True:
+            page = self.client.search_model_versions(query, page_token=token)
+            found += [version for version in page if name in (None, version.name)]
+            if not (token := page.token):
+                return found
+
     def versions_with(self, digest: str) -> list[ModelVersion]:
         """The registered versions of one model's weights, under any name."""
         with mlflow_errors("search the registry"):
@@ -89,7 +98,7 @@ class Store:
     def pull(self, address: str, scratch: Path) -> Path:
         """Download a `models:/` address, and return its model folder. None of its code is run."""
         with mlflow_errors(f"fetch {address}"):
-            source = self.client.get_model_version_download_uri(*self._resolve(address))
+            source = self.client.get_model_version_download_uri(*self.resolve(address))
             mlflow.artifacts.download_artifacts(
                 source, dst_path=str(scratch), tracking_uri=self.uri
             )
@@ -97,17 +106,18 @@ class Store:
             return weights.parent
         raise HandnetError(f"{address} is not a handnet model")
 
-    def _resolve(self, address: str) -> tuple[str, str]:
+    def resolve(self, address: str) -> tuple[str, str]:
         """Name and version. MLflow's own lookup would ask the working directory's store."""
         parts = re.fullmatch(r"models:/([^/@]+)(?:@([^/]+)|/(\d+|latest))/?", address)
         if not parts:
             raise HandnetError(f"{address} is neither models:/NAME@ALIAS nor models:/NAME/VERSION")
         name, alias, version = parts.groups()
-        if alias:
-            return name, self.client.get_model_version_by_alias(name, alias).version
-        if version == "latest":
-            latest = self.client.get_registered_model(name).latest_versions
-            return name, str(max((int(entry.version) for entry in latest), default=1))
+        with mlflow_errors(f"find {address}"):
+            if alias:
+                return name, str(self.client.get_model_version_by_alias(name, alias).version)
+            if version == "latest":
+                latest = self.client.get_registered_model(name).latest_versions
+                return name, str(max((int(entry.version) for entry in latest), default=1))
         return name, version
 
 

@@ -15,8 +15,9 @@ from handnet.data.batches import EpochBatches, steps_per_epoch
 from handnet.evaluation.attributes import attribute_metrics, score_attributes
 from handnet.evaluation.coco import CocoScores, score_coco
 from handnet.inference.detector import HandDetector
+from handnet.inference.torch_engine import TorchEngine
 from handnet.models.hand_model import HandModel
-from handnet.structures import Dataset, Sample
+from handnet.structures import Dataset, Detections, Sample
 from handnet.training import distributed
 from handnet.training.hardware import Hardware
 from handnet.training.history import (
@@ -36,8 +37,10 @@ STEPS_PER_RECORD = 10
 
 def validate(model: HandModel, samples: list[Sample]) -> CocoScores:
     """Each image goes to exactly one worker, and all workers return the same scores."""
-    detector, workers = HandDetector(model), distributed.world_size()
-    own = [detector(s.path, threshold=0) for s in samples[distributed.rank() :: workers]]
+    detector, workers = HandDetector(TorchEngine(model)), distributed.world_size()
+    own: list[Detections] = [
+        detector(s.path, threshold=0) for s in samples[distributed.rank() :: workers]
+    ]
     shares = distributed.gather(own)
     detections = [shares[i % workers][i // workers] for i in range(len(samples))]
     scores = score_coco(samples, detections)
@@ -56,6 +59,7 @@ class Trainer:
             model, recipe.optimizer.averaging, use_warmup=True, warmup_power=0.75
         )
         self.best: HandModel = copy.deepcopy(model).cpu()
+        self._describe_best(trained_on=(*model.config.trained_on, dataset.title))
         hardware.accelerate(model)
         self.step = Step(model, recipe, hardware.mixed_precision)
         self.steps_per_epoch = steps_per_epoch(recipe, len(dataset.splits["train"]))
@@ -82,11 +86,13 @@ class Trainer:
         self.hardware.expect_fixed_shapes(True)
         batches = iter(self._loader(epoch))
         last = epoch * self.steps_per_epoch
-        started = time.perf_counter()
+        started, waited = time.perf_counter(), 0.0
         for step in range(self.steps_done + 1, last + 1):
+            asked = time.perf_counter()
             passes = [
                 next(batches).to(self.hardware.device) for _ in range(self.recipe.accumulation)
             ]
+            waited += time.perf_counter() - asked
             # For backbones that draw from the global generator, as dropout does.
             torch.manual_seed(hash((self.seed, step, distributed.rank())) % 2**32)
             rate = float(self.schedules["detector"].get_last_lr()[0])
@@ -98,9 +104,9 @@ class Trainer:
                 metrics = {f"loss/{name}": mean for name, mean in self.step.losses.read().items()}
                 seconds = time.perf_counter() - started
                 speed = (step - self.steps_done) * self.recipe.batch_size / seconds
-                metrics |= {"learning_rate": rate, "images_per_second": speed}
-                yield Record(step, epoch, metrics, seconds)
-                started = time.perf_counter()
+                pace = {"images_per_second": speed, "data_wait": waited / seconds}
+                yield Record(step, epoch, metrics | {"learning_rate": rate} | pace, seconds)
+                started, waited = time.perf_counter(), 0.0
 
     def _loader(self, epoch: int) -> DataLoader:
         """What is left of the epoch."""
@@ -125,11 +131,11 @@ class Trainer:
         self.history.append(record)
         if best_record(self.history) is record:
             self.best.load_state_dict(self.average.module.state_dict())
-            self._set_threshold(scores.best_threshold)
+            self._describe_best(threshold=scores.best_threshold)
         return record
 
-    def _set_threshold(self, threshold: float) -> None:
-        self.best.config = self.best.config.model_copy(update={"threshold": threshold})
+    def _describe_best(self, **changes: Any) -> None:
+        self.best.config = self.best.config.model_copy(update=changes)
 
     def state_dict(self) -> dict[str, Any]:
         """All that it takes to go on. The seed and the step decide data order and random draws."""
@@ -141,7 +147,7 @@ class Trainer:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name, part in self._stateful_parts().items():
             part.load_state_dict(state[name])
-        self._set_threshold(state["threshold"])
+        self._describe_best(threshold=state["threshold"])
         self.history = decode_history(state["history"].encode())
 
     def _stateful_parts(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from handnet.config import ModelSettings, Recipe
 from handnet.models.architectures import ARCHITECTURES, foreign_losses
 from handnet.models.backbone import check_backbone_name, pretrained_weights
 from handnet.models.hand_model import HandModel
-from handnet.models.model_config import ModelConfig
+from handnet.models.model_config import UNRECORDED, ModelConfig
 from handnet.params import flatten
 from handnet.structures import Attributes
 
@@ -22,13 +22,15 @@ class Start:
     structure: ModelSettings | None  # a starting model's
     weights: dict[str, torch.Tensor]
     attributes: Attributes = field(default_factory=dict)
+    trained_on: tuple[str, ...] = ()
 
     @classmethod
     def load(cls, settings: ModelSettings, folder: Path | None = None) -> Self:
         """From a model folder, or else from the backbone alone."""
         if folder:
             previous = HandModel.load(folder)
-            return cls(previous.config.model, previous.state_dict(), previous.config.attributes)
+            config, trained_on = previous.config, previous.config.trained_on or (UNRECORDED,)
+            return cls(config.model, previous.state_dict(), config.attributes, trained_on)
         check_backbone_name(settings.backbone)
         body = pretrained_weights(settings.backbone) if settings.pretrained else {}
         return cls(None, {f"detector.backbone.body.{name}": w for name, w in body.items()})
@@ -71,6 +73,7 @@ def initial_model(
         decoder=decoder,
         discriminator=decoder and recipe.loss.adversarial > 0,
         attributes=attributes,
+        trained_on=start.trained_on,
     )
     model = HandModel(config)
     model.load_state_dict(start.weights, strict=False)

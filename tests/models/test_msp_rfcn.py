@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from support import ATTRIBUTES, losses_of, random_batch, tiny_model, tiny_settings
+from support import ATTRIBUTES, detector_of, losses_of, random_batch, tiny_model, tiny_settings
 
 from handnet import HandDetector
 from handnet.models.dense_proposals import bilinear_doubling
@@ -101,7 +101,7 @@ def test_every_weight_takes_part_in_a_step_and_a_saved_model_detects(tmp_path, p
     model.save(tmp_path)
     image = Image.effect_noise((130, 70), 50)
     found = HandDetector.load(tmp_path)(image, threshold=0).to_records()
-    assert found and found == HandDetector(model)(image, threshold=0).to_records()
+    assert found and found == detector_of(model)(image, threshold=0).to_records()
 
 
 def test_weights_for_terms_that_it_lacks_get_one_notice():

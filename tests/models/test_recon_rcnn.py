@@ -7,6 +7,7 @@ from PIL import Image
 from safetensors.torch import save_file
 from support import (
     ATTRIBUTES,
+    detector_of,
     losses_of,
     random_batch,
     same_weights,
@@ -16,7 +17,6 @@ from support import (
 )
 from torch import nn
 
-from handnet import HandDetector
 from handnet.config import ModelSettings
 from handnet.errors import HandnetError
 from handnet.files import write_text
@@ -49,7 +49,7 @@ def test_detection_runs_neither_decoder_nor_discriminator():
     ran = set()
     for name, module in model.named_modules():
         module.register_forward_hook(lambda *_, name=name: ran.add(name))
-    HandDetector(model)(Image.new("RGB", (80, 60)))
+    detector_of(model)(Image.new("RGB", (80, 60)))
     assert "detector.box_head" in ran
     assert not [name for name in ran if "decoder" in name or "discriminator" in name]
 
@@ -120,7 +120,7 @@ def test_other_families_of_backbone_train_and_detect_at_any_size(backbone):
     freeze_idle_weights(model, recipe)
     Step(model, recipe)([random_batch([1])])
     assert all(w.grad is not None for w in model.parameters() if w.requires_grad)
-    assert len(HandDetector(model)(Image.new("RGB", (130, 70)), threshold=0)) > 0
+    assert len(detector_of(model)(Image.new("RGB", (130, 70)), threshold=0)) > 0
 
 
 def test_pretrained_batch_norm_keeps_its_statistics():

@@ -60,8 +60,10 @@ def test_what_a_setting_reruns_of_pretraining(override, stages):
     ("module", "stages"),
     [
         ("handnet.cli", set()),
+        ("handnet.media.video", set()),
+        ("handnet.inference.export", set()),
         ("handnet.data.transfer", {"download"}),
-        ("handnet.data.scenes", {"download"}),
+        ("handnet.data.generated", {"download"}),
         ("handnet.evaluation.sheets", {"evaluate", "register"}),
         ("handnet.registry.publishing", {"register"}),
         ("handnet.models.decoder", {"train", "evaluate", "register"}),

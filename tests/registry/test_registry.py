@@ -1,8 +1,8 @@
 import contextlib
+import os
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,7 +34,7 @@ def publish(store, tmp_path, dataset):
     def publish(seed, score, data="first", **model):
         tiny_model(f"seed={seed}", **model)[0].save(tmp_path / f"model{seed}")
         run = Run.open(store, replace(DESCRIPTION, key=str(seed)))
-        version = register(run, "hands", tmp_path / f"model{seed}")
+        version = register(run, "hands", tmp_path / f"model{seed}", {"val/mAP": score})
         challenge_champion(store, version, Validation(score, data, dataset.splits["val"]))
         return int(store.client.get_model_version_by_alias("hands", "champion").version)
 
@@ -116,24 +116,42 @@ def test_a_run_says_how_it_ended(store, error, status):
     assert store.client.get_run(Run.open(store, DESCRIPTION).id).info.status == status
 
 
-@pytest.mark.slow
-def test_the_pyfunc_runs_from_its_own_code_with_pickles_forbidden(
-    publish, store, dataset, tmp_path, monkeypatch
+def test_promoting_and_rolling_back(publish, store, handnet, tmp_path, capsys):
+    assert [publish(seed, score) for seed, score in enumerate([10, 20, 15])] == [1, 2, 2]
+    os.chdir(tmp_path / "my projéct")
+
+    def after(*arguments):
+        assert handnet("promote", *arguments) == 0
+        return int(store.resolve("models:/hands@champion")[1])
+
+    assert [after("models:/hands/3"), after("hands", "--back"), after("hands", "--back")] == [
+        3,
+        2,
+        1,
+    ]
+    assert "no earlier version" in handnet("promote", "hands", "--back")
+    assert "version=9" in handnet("promote", "hands/9").lower()
+    assert after("hands/2", "--alias", "staging") == publish(1, 20) == 1
+    capsys.readouterr()
+    assert handnet("models") == 0
+    assert [line.split()[:3] for line in capsys.readouterr().out.splitlines()[2:]] == [
+        ["models:/hands/2", "@staging", "20.00"],
+        ["models:/hands/1", "@champion", "10.00"],
+    ]
+
+
+def test_pulling_gives_the_model_with_its_card_and_overwrites_only_when_told(
+    publish, handnet, tmp_path
 ):
-    publish(0, 10)
-    assert not [p for p in tmp_path.rglob("*") if p.suffix in (".pkl", ".pt", ".pth")]
-    monkeypatch.setenv("MLFLOW_ALLOW_PICKLE_DESERIALIZATION", "false")
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", store.uri)
-    image = dataset.splits["test"][0].path
-    code = f"""
-import pathlib, mlflow, pandas
-model = mlflow.pyfunc.load_model("models:/hands@champion")
-rows = pandas.DataFrame({{"image": [pathlib.Path({str(image)!r}).read_bytes()]}})
-print(*(len(model.predict(rows, params)[0]["hands"]) for params in (None, {{"threshold": 0.0}})))
-"""
-    output = subprocess.check_output([sys.executable, "-c", code], text=True)
-    detector = HandDetector.load(tmp_path / "model0")
-    assert output.split() == [str(len(detector(image))), str(len(detector(image, 0)))]
+    assert [publish(0, 20), publish(1, 10)] == [1, 1]
+    os.chdir(tmp_path / "my projéct")
+    assert handnet("pull", "hands", "kept") == 0
+    assert "| `mAP` | 20.0 |" in Path("kept/MODEL_CARD.md").read_text()
+    assert "--replace" in handnet("pull", "models:/hands/2", "kept")
+    assert handnet("pull", "models:/hands/7", "kept", "--replace") != 0
+    assert model_digest(Path("kept")) == model_digest(tmp_path / "model0")
+    assert handnet("pull", "models:/hands/2", "kept", "--replace") == 0
+    assert model_digest(Path("kept")) == model_digest(tmp_path / "model1")
 
 
 def test_a_relative_sqlite_address_is_anchored_in_the_project(store, tmp_path, monkeypatch):

@@ -54,9 +54,9 @@ def test_a_server_that_restarts_mid_run_costs_nothing(
             wait_for(lambda: logged_steps() == validated, "every point, once")
 
             trainer.best.save(tmp_path / "model")
-            version = register(run, "hands", tmp_path / "model")
+            version = register(run, "hands", tmp_path / "model", {})
             challenge_champion(store, version, Validation(1, "data", []))
-            pulled = HandDetector.load("models:/hands@champion").model
+            pulled = HandDetector.load("models:/hands@champion").engine.model
             assert len(store.client.search_runs([store.experiment_id()])) == 1
     assert same_weights(weights_of(pulled), weights_of(trainer.best))
     assert not (tmp_path / "mlflow.db").exists()

@@ -1,0 +1,1 @@
+"""The commands of `handnet`. Each imports what it needs, so that `--help` is quick."""

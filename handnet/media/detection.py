@@ -1,0 +1,108 @@
+"""Running a detector over inputs, one picture at a time."""
+
+import json
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from handnet.errors import HandnetError, one_line
+from handnet.images import load_image
+from handnet.inference.detector import HandDetector
+from handnet.inference.hands import Hands
+from handnet.media.inputs import Input
+from handnet.media.live import freshest
+from handnet.media.outputs import Records, VideoCopy, json_list, save_image
+from handnet.media.video import Video
+from handnet.progress import progress_bar
+
+
+def detect_all(
+    detector: HandDetector, inputs: list[Input], threshold: float | None, json_path: Path | None
+) -> int:
+    """Returns the exit status. An input that fails is reported, and the rest are done."""
+    failures = 0
+    with ExitStack() as stack:
+        stop = stack.enter_context(_stop_on_signals())
+        save = stack.enter_context(json_list(json_path)) if json_path else None
+        show = stack.enter_context(progress_bar("Detecting", len(inputs)))
+        run = _Run(detector, threshold, save, stop)
+        for done, given in enumerate(inputs):
+            try:
+                for share in run.video(given) if given.is_video else run.image(given):
+                    show(done + share)
+            except BrokenPipeError:  # whoever read the lines has had enough
+                stop.set()
+            except (HandnetError, OSError) as error:
+                failures += 1
+                print(f"error: {one_line(error)}", file=sys.stderr)
+            if stop.is_set():
+                break
+    print(f"Found {run.hands:,} hands in {run.pictures:,} images or frames.", file=sys.stderr)
+    if stop.is_set() and not (run.is_live and given is inputs[-1]):
+        raise KeyboardInterrupt
+    return int(failures > 0)
+
+
+@dataclass
+class _Run:
+    """`image` and `video` yield the share of their input that is done."""
+
+    detector: HandDetector
+    threshold: float | None
+    save: Callable[[Records], None] | None
+    stop: threading.Event
+    is_live: bool = False
+    pictures: int = 0
+    hands: int = 0
+
+    def image(self, given: Input) -> Iterator[float]:
+        if Path(given.source).is_dir():
+            raise HandnetError(f"there is no image or video in {given.name}")
+        self.is_live, image = False, load_image(given.source)
+        hands = self._detect(image, {"file_name": given.name})
+        if given.copy:
+            save_image(hands.draw(image), given.copy)
+        yield 1
+
+    def video(self, given: Input) -> Iterator[float]:
+        video = Video(given)
+        self.is_live = video.is_live
+        with ExitStack() as stack:
+            copy = given.copy and stack.enter_context(closing(VideoCopy(video, given.copy)))
+            for frame in freshest(video.frames(), self.stop) if video.is_live else video.frames():
+                image = frame.upright()
+                place = {"file_name": given.name, "frame": frame.number, "time": float(frame.time)}
+                hands = self._detect(image, place)
+                if copy:
+                    copy.add(hands.draw(image), frame)
+                yield min(1, frame.number / video.rate / video.seconds) if video.seconds else 0
+                if self.stop.is_set():
+                    return
+
+    def _detect(self, image: Image.Image, place: dict[str, Any]) -> Hands:
+        hands = self.detector(image, self.threshold)
+        self.pictures, self.hands = self.pictures + 1, self.hands + len(hands)
+        if self.save:
+            self.save([place | record for record in hands.to_records()])
+        if self.is_live or not self.save:
+            print(json.dumps(place | {"hands": hands.to_records()}), flush=True)
+        return hands
+
+
+@contextmanager
+def _stop_on_signals() -> Iterator[threading.Event]:
+    """An exception could strike in the middle of a write, so a signal only asks to stop."""
+    stop = threading.Event()
+    before = {n: signal.signal(n, lambda *_: stop.set()) for n in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,59 @@
+"""Listing registered versions, and copying one out."""
+
+import tempfile
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from mlflow.entities.model_registry import ModelVersion
+
+from handnet.errors import HandnetError
+from handnet.files import copy_file
+from handnet.models.hand_model import CONFIG_FILE, WEIGHTS_FILE, read_config
+from handnet.registry.card import CARD_FILE
+from handnet.registry.store import Store, address_of
+
+FIGURES = ("val/mAP", "test/mAP", "test/AP50")
+FILES = (WEIGHTS_FILE, CONFIG_FILE, CARD_FILE)
+
+
+def version_table(store: Store, name: str | None) -> list[str]:
+    """A line for each version, under a header. Newest come first within each name."""
+    versions = sorted(store.versions(name), key=lambda v: (v.name, -int(v.version)))
+    if not versions:
+        raise HandnetError(
+            f"no model named {name} is registered" if name else "no model is registered"
+        )
+    header = ["version", "aliases", "data", "started from", *FIGURES, "registered"]
+    rows = [header, *(list(_cells(store, version)) for version in versions)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _cells(store: Store, version: ModelVersion) -> Iterator[str]:
+    aliases = store.client.get_registered_model(version.name).aliases
+    run = store.client.get_run(str(version.run_id)).data
+    yield address_of(version)
+    yield " ".join(f"@{alias}" for alias, n in aliases.items() if str(n) == str(version.version))
+    yield "generated " * (run.tags.get("dataset.generated") == "true") + run.tags.get(
+        "dataset.name", ""
+    )
+    yield run.tags.get("start.model", "")
+    # The run's own val/mAP is its last epoch's, and the version is its best.
+    figures = run.metrics | {"val/mAP": version.tags.get("val.mAP")}
+    yield from (f"{float(v):.2f}" if (v := figures.get(key)) is not None else "" for key in FIGURES)
+    yield f"{datetime.fromtimestamp(version.creation_timestamp / 1000):%Y-%m-%d %H:%M}"
+
+
+def pull_into(store: Store, address: str, folder: Path, replace: bool) -> str:
+    """Returns the address of the version itself, which no alias can change."""
+    if not replace and (present := [name for name in FILES if (folder / name).exists()]):
+        raise HandnetError(f"{folder} already has {present[0]}; pass --replace to overwrite it")
+    pinned = "models:/{}/{}".format(*store.resolve(address))
+    with tempfile.TemporaryDirectory() as scratch:
+        read_config(pulled := store.pull(pinned, Path(scratch)))
+        for name in FILES:
+            (folder / name).unlink(missing_ok=True)  # it may be a link into DVC's cache
+            if (pulled / name).exists():  # 0.1.0 wrote no card
+                copy_file(pulled / name, folder / name)
+    return pinned
