@@ -70,7 +70,6 @@ class Bench:
         print(f"VAE and GAN take {whole / plain:.2f}× the time")
         print(f"training is {theirs / plain:.2f}× as fast as torchvision's")
 
-    @torch.inference_mode()
     def compare_detection(self, rounds: int) -> None:
         """One image at a time and in float32, as `HandDetector` works."""
         side = self.recipe.detection.image_size // 32 * 32
@@ -85,7 +84,8 @@ class Bench:
             "ours": lambda n: detector.detect(images[n % BATCHES], size).hands.boxes.cpu(),
             "torchvision": lambda n: baseline.detect(images[n % BATCHES]),
         }
-        ours, theirs = median_seconds(tasks, rounds).values()
+        with torch.inference_mode():
+            ours, theirs = median_seconds(tasks, rounds).values()
         print(f"detecting at {width}×{height}: {1000 * ours:.0f} ms against {1000 * theirs:.0f} ms")
         print(f"detecting is {theirs / ours:.2f}× as fast as torchvision's")
 

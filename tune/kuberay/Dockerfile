@@ -6,10 +6,9 @@ RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf 
 
 # File by file, so that no data and no credentials get in.
 WORKDIR /project
-COPY pyproject.toml constraints.txt README.md ./
+COPY pyproject.toml constraints.txt README.md dvc.yaml params.yaml data.dvc .gitignore .dvcignore ./
+COPY .dvc/config .dvc/.gitignore .dvc/
 COPY handnet handnet
-RUN pip install --no-cache-dir --constraint constraints.txt .
 COPY pipelines pipelines
 COPY tune tune
-COPY .dvc/config .dvc/config
-COPY .dvcignore dvc.yaml params.yaml ./
+RUN pip install --no-cache-dir --constraint constraints.txt .
