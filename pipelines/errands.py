@@ -4,6 +4,7 @@ Ray Train and Ray Tune are driven this way. So they also work through `ray://`, 
 the terminal, and they end with the process that listens, however that ends.
 """
 
+import asyncio
 import pickle
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,8 +14,6 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from handnet.errors import HandnetError
 
-POLL_SECONDS = 0.25
-
 
 class _Mailbox:
     """It holds bytes, so that its process need not import what the messages are made of."""
@@ -22,17 +21,24 @@ class _Mailbox:
     def __init__(self) -> None:
         self.messages: list[bytes] = []
         self.is_open = True
+        self.has_news = asyncio.Event()
 
-    def post(self, message: bytes) -> bool:
+    async def post(self, message: bytes) -> bool:
         self.messages.append(message)
+        self.has_news.set()
         return self.is_open
 
-    def collect(self) -> list[bytes]:
+    async def collect(self) -> list[bytes]:
+        """It waits for a message or the closing. Polling would cost the workers 3% of a core."""
+        if self.is_open:
+            await self.has_news.wait()
+        self.has_news.clear()
         messages, self.messages = self.messages, []
         return messages
 
-    def close(self) -> None:
+    async def close(self) -> None:
         self.is_open = False
+        self.has_news.set()
 
 
 class Post:
@@ -58,8 +64,11 @@ class Errand:
     def __iter__(self) -> Iterator[Any]:
         is_done = False
         while not is_done:
-            is_done = bool(ray.wait([self._result], timeout=POLL_SECONDS)[0])
-            yield from map(pickle.loads, ray.get(self._mailbox.collect.remote()))
+            news = self._mailbox.collect.remote()
+            if is_done := ray.wait([self._result, news])[0] == [self._result]:
+                ray.get(self._mailbox.close.remote())
+            yield from map(pickle.loads, ray.get(news))
+        yield from map(pickle.loads, ray.get(self._mailbox.collect.remote()))
         try:
             ray.get(self._result)
         except ray.exceptions.RayTaskError as error:

@@ -15,6 +15,7 @@ from handnet.errors import HandnetError
 from handnet.inference.export import agreement, export_onnx
 from handnet.inference.onnx_engine import OnnxEngine
 from handnet.inference.torch_engine import TorchEngine
+from handnet.models.hand_model import HandModel
 from handnet.structures import box_ious
 
 pytestmark = pytest.mark.slow
@@ -24,6 +25,8 @@ pytestmark = pytest.mark.slow
 def exported(request, tmp_path_factory):
     attributes = {"class": ("a", "👍", "c"), "side": ("left", "right")}
     model, _ = tiny_model(f"model.architecture={request.param}", attributes=attributes)
+    folded = model.config.model.model_copy(update={"pretrained": request.param == "recon_rcnn"})
+    model = HandModel(model.config.model_copy(update={"model": folded}))
     for weight in model.parameters():  # an untrained head gives every region the same score
         weight.data += 0.03 * torch.randn_like(weight)
     scores = detector_of(model)(picture((200, 150)), 0).scores

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import av
 from PIL import Image
 
 from handnet.errors import HandnetError, one_line
@@ -39,7 +40,7 @@ def detect_all(
                     show(done + share)
             except BrokenPipeError:  # whoever read the lines has had enough
                 stop.set()
-            except (HandnetError, OSError) as error:
+            except (HandnetError, OSError, av.FFmpegError) as error:
                 failures += 1
                 print(f"error: {one_line(error)}", file=sys.stderr)
             if stop.is_set():

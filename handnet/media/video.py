@@ -16,6 +16,7 @@ from handnet.media.inputs import CAMERA, Input
 
 SILENCE_SECONDS = 10.0  # after which a stream counts as lost
 MISSING_SECONDS = 1.0  # of a file's stated length, after which it counts as cut off
+LATEST_START = 1.0  # a broadcast's clock starts anywhere, so it is counted from the first frame
 USUAL_RATE = Fraction(25)  # for a stream that states none
 
 
@@ -46,7 +47,7 @@ class Video:
 
     def frames(self) -> Iterator[Frame]:
         """Once, closing the video at the end."""
-        number, reached = 0, 0.0
+        number, reached, origin = 0, 0.0, Fraction(0)
         with _reading(self.name), self._container:
             for packet in self._container.demux():
                 if packet.pts is not None:  # the sound may go on after the pictures
@@ -54,12 +55,22 @@ class Video:
                     reached = max(reached, float(end))
                 if packet.stream is not self._stream:
                     continue
-                for stored in self._stream.decode(packet):
+                for stored in self._decode(packet):
                     time = number / self.rate if stored.pts is None else stored.pts * self.time_base
-                    yield Frame(number, time, stored)
+                    if number == 0 and time > LATEST_START:
+                        origin = time
+                    yield Frame(number, time - origin, stored)
                     number += 1
         if not number or 0 < reached < self.seconds - MISSING_SECONDS:
             raise HandnetError(f"{self.name} is cut off after {number} frames")
+
+    def _decode(self, packet: av.Packet) -> list[av.VideoFrame]:
+        try:
+            return self._stream.decode(packet)
+        except av.InvalidDataError:
+            if self.is_live:  # joined between key frames, or a packet was lost
+                return []
+            raise
 
 
 def _open(source: Path | str) -> InputContainer:

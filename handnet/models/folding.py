@@ -63,7 +63,6 @@ def fold_batch_norms(body: nn.Module) -> None:
         layer.__class__, layer.norms = FoldedConvolution, (folded,)
 
 
-@torch.inference_mode(False)
 @torch.enable_grad()
 def _foldable_pairs(body: nn.Module) -> list[tuple[Any, nn.BatchNorm2d]]:
     """Those where the norm alone reads the convolution, as the graph of one forward pass shows."""

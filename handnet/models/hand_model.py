@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Self
 
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
@@ -25,6 +26,7 @@ class HandModel(nn.Module):
         self.discriminator = Discriminator(config.model) if config.discriminator else None
 
     @classmethod
+    @torch.inference_mode(False)  # building a backbone looks at its autograd graph
     def load(cls, folder: Path) -> Self:
         model = cls(read_config(folder))
         try:

@@ -10,7 +10,7 @@ from torch.utils.data import DataLoader
 from handnet.config import AugmentSettings
 from handnet.data.augmentation import Augmentation
 from handnet.data.batches import EpochBatches
-from handnet.structures import Sample
+from handnet.structures import Hand, Sample
 
 
 @pytest.fixture
@@ -85,3 +85,17 @@ def test_short_epochs_still_use_every_image_equally(dataset):
     )
     uses = Counter(name for batches in epochs for batch in batches for name in batch.names)
     assert list(uses.values()) == [2] * 12
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+@pytest.mark.parametrize("image_size", [64, 200, 700])
+def test_a_large_jpeg_that_is_decoded_small_keeps_its_boxes(tmp_path, orientation, image_size):
+    upright, exif = Image.new("RGB", (1603, 1205)), Image.Exif()
+    upright.paste("white", box := (700, 400, 900, 640))
+    exif[0x0112] = orientation
+    upright.rotate(90 * (orientation == 6), expand=True).save(tmp_path / "a.jpg", exif=exif)
+    sample = Sample(tmp_path / "a.jpg", "a.jpg", *upright.size, (Hand(box),))
+    settings = AugmentSettings(crop_size=1024, rotation=0, colour=0, scale=(1, 1))
+    crop = Augmentation(settings, image_size)(sample, seed=0)
+    bright = Image.fromarray(crop.image[..., 0] > 127).getbbox()
+    np.testing.assert_allclose(bright, crop.boxes[0], atol=1)

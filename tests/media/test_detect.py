@@ -115,12 +115,13 @@ def test_a_video_keeps_its_rotation_and_uneven_timing(detect, capsys, rotation, 
     assert np.argmax(upright.convert("L").resize((2, 2))) == white
 
 
-def test_other_containers_and_odd_sizes_become_mp4(detect):
-    write_video("clip.webm", [0, 40], size=(97, 63), codec="libvpx-vp9")
+def test_other_containers_odd_sizes_and_late_clocks_become_plain_mp4(detect):
+    write_video("clip.webm", [90_000, 90_040], size=(97, 63), codec="libvpx-vp9")
     assert detect("clip.webm", "--draw", "out", "--json", "found.json") == 0
-    assert {record["frame"] for record in read_json("found.json")} == {0, 1}
+    assert {(r["frame"], r["time"]) for r in read_json("found.json")} == {(0, 0), (1, 0.04)}
     with av.open("out/clip.webm.mp4") as copy:
-        assert [(frame.width, frame.height) for frame in copy.decode(video=0)] == [(98, 64)] * 2
+        frames = [(frame.time, frame.width, frame.height) for frame in copy.decode(video=0)]
+    assert frames == [(0, 98, 64), (0.04, 98, 64)]
 
 
 def test_a_video_that_is_cut_off_is_reported_and_its_frames_are_kept(detect, capsys):

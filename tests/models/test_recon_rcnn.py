@@ -123,14 +123,16 @@ def test_other_families_of_backbone_train_and_detect_at_any_size(backbone):
     assert len(detector_of(model)(Image.new("RGB", (130, 70)), threshold=0)) > 0
 
 
-def test_pretrained_batch_norm_keeps_its_statistics():
+def test_pretrained_batch_norm_keeps_its_statistics_and_loads_in_any_mode(tmp_path):
     settings = tiny_settings("model.pretrained=true")
     parts = {"detection": settings.pretrain.detection, "decoder": True, "discriminator": True}
     model = HandModel(ModelConfig(model=settings.model, **parts)).train()
     before = {name: buffer.clone() for name, buffer in model.named_buffers()}
     Step(model, settings.pretrain)([random_batch([1, 1])])
     assert any("running_mean" in name for name in before)
-    assert same_weights(before, dict(model.named_buffers()))
+    model.save(tmp_path)
+    with torch.inference_mode():
+        assert same_weights(before, dict(HandModel.load(tmp_path).named_buffers()))
 
 
 def test_weights_that_cannot_be_had_stop_the_run(monkeypatch, tmp_path):
