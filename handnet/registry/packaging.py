@@ -1,6 +1,7 @@
 """A model folder as an MLflow pyfunc, which carries this library's code and no pickle."""
 
 import io
+import logging
 import warnings
 from importlib.metadata import version
 from pathlib import Path
@@ -27,6 +28,8 @@ REQUIREMENTS = (
     "torch",
     "torchvision",
 )
+
+logging.getLogger("mlflow.pyfunc").setLevel(logging.WARNING)  # it announces checking the example
 
 
 def save_pyfunc(folder: Path, target: Path) -> None:
