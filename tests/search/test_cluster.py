@@ -131,4 +131,4 @@ def use_a_cluster(request, tmp_path):
         shutil.rmtree(laptop)
         monkeypatch.chdir(nodes[0])
         detector = HandDetector.load("models:/handnet-demo-egohands@champion")
-        assert detector.model.config.model.channels == 8
+        assert detector.engine.config.model.channels == 8
