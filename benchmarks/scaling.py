@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,7 +32,7 @@ from handnet.training.loop import Trainer
 from handnet.training.start import initial_model
 from pipelines import ENVIRONMENT
 
-EPOCHS, CROPS = 3, 480  # the first epoch warms up
+EPOCHS, CROPS = 3, 400  # the first epoch warms up
 FEW_IMAGES, VALIDATION_IMAGES = 400, 10
 
 
@@ -106,10 +107,15 @@ def main() -> None:
         twice = epoch_seconds(
             "two workers, twice the batch", bare(few, 2, "pretrain.batch_size=16")
         )
+        with ThreadPoolExecutor() as pool:  # virtual cores may share a real one, or its cache
+            apart = epoch_seconds(
+                "one of two separate runs", next(pool.map(bare, [few] * 2, [1, 1]))
+            )
         epoch_seconds("one worker, ten times the images", bare(many, 1))
         epoch_seconds("one worker and a loader", bare(few, 1, "compute.loader_workers=1"))
     print(f"Ray and MLflow take {piped / two:.2f}× the time")
     print(f"two workers are {one / two:.2f}× as fast, and {one / twice:.2f}× with twice the batch")
+    print(f"two separate runs, which exchange nothing, are {2 * one / apart:.2f}× as fast")
 
 
 if __name__ == "__main__":
