@@ -7,6 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.grad import conv2d_weight
 
+LARGEST_WITHOUT_ONEDNN = 20_480  # values of a single image, which PyTorch convolves by itself
+
 
 class Convolution(nn.Conv2d):
     def forward(self, level: Tensor) -> Tensor:
@@ -18,7 +20,8 @@ class Convolution(nn.Conv2d):
             is_depthwise = 1 < self.groups == self.in_channels == self.out_channels
             if is_depthwise and dilation == (1, 1) and kernel.requires_grad:
                 return _Depthwise.apply(level, kernel, bias, self.stride, self.padding)
-            if self.kernel_size == (1, 1) and not torch.is_autocast_enabled("cpu"):
+            is_large = len(level) > 1 or level.numel() > LARGEST_WITHOUT_ONEDNN
+            if self.kernel_size == (1, 1) and is_large and not torch.is_autocast_enabled("cpu"):
                 dilation = (2, 2)  # changes nothing, but makes a lone thread use oneDNN too
         return F.conv2d(level, kernel, bias, self.stride, self.padding, dilation, self.groups)
 

@@ -35,6 +35,16 @@ def test_convolutions(kernel, groups, stride, size, half):
     torch.testing.assert_close(*results, **({"rtol": 0.03, "atol": 0.003} if half else {}))
 
 
+@pytest.mark.parametrize("shape", [(1, 64, 1, 1), (2, 64, 1, 1), (1, 64, 16, 20), (1, 64, 17, 19)])
+def test_pointwise_convolutions_avoid_the_loop_over_channels(shape):
+    adopt_convolutions(layer := nn.Conv2d(64, 64, 1))
+    with torch.profiler.profile() as profile:
+        layer(torch.zeros(shape))
+    operations = {event.key for event in profile.key_averages()}
+    assert "aten::conv2d" in operations
+    assert "aten::slow_conv_dilated2d" not in operations
+
+
 @pytest.mark.parametrize(
     ("name", "all_fold"),
     [("test_resnet", True), ("test_efficientnet", True), ("resnetv2_18", False)],
