@@ -39,6 +39,7 @@ FEW_IMAGES, VALIDATION_IMAGES = 400, 10
 def bare_worker(rank: int, workers: int, settings: Settings, data: Path, out: Path) -> None:
     torch.set_num_threads(1)
     cv2.setNumThreads(0)
+    torch.multiprocessing.set_start_method("fork", force=True)  # for loaders, as under Ray
     store = torch.distributed.FileStore(str(out / "store"), workers)
     torch.distributed.init_process_group("gloo", store=store, rank=rank, world_size=workers)
     dataset = read_dataset(data)
