@@ -8,7 +8,7 @@ finetune:
     - https://web.archive.org/web/20200713164330id_/http://vision.soic.indiana.edu/egohands_files/egohands_data.zip
     - http://vision.soic.indiana.edu/egohands_files/egohands_data.zip
   epochs: 3
-  crops_per_epoch: 1200
+  crops_per_epoch: 2400
   optimizer: {learning_rate: 0.0003}
   schedule: {warmup_steps: 30}
   augment: {scale: [0.75, 1.3], rotation: 10}
