@@ -6,7 +6,7 @@ pretrain: # runs only with finetune.start=pretrain
 finetune:
   start: backbone
   source: data
-  epochs: 6
+  epochs: 12
   crops_per_epoch: auto
   schedule: {warmup_steps: 50}
   loss: {attributes: 1}
