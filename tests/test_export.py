@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -16,7 +17,7 @@ from handnet.inference.export import agreement, export_onnx
 from handnet.inference.onnx_engine import OnnxEngine
 from handnet.inference.torch_engine import TorchEngine
 from handnet.models.hand_model import HandModel
-from handnet.structures import box_ious
+from handnet.structures import Detections, box_ious
 
 pytestmark = pytest.mark.slow
 
@@ -79,6 +80,19 @@ def test_the_check_notices_other_weights(exported):
     model, path = exported
     other, _ = tiny_model("seed=1", attributes=model.config.attributes)
     assert agreement(TorchEngine(other), OnnxEngine(path)) < 0.2
+
+
+@pytest.mark.parametrize(
+    ("scores", "share"), [([0.9, 1e-9], 1), ([0.9, 0.1], 0.5), ([1e-9, 1e-10], 1), ([1e-9], 0)]
+)
+def test_the_check_passes_over_trailing_boxes_but_never_the_best(scores, share):
+    """Two engines that differ in their last box alone."""
+
+    def engine(shift):
+        boxes = np.array([[0, 0, 9, 9], [20 + shift, 20, 29 + shift, 29]], float)[-len(scores) :]
+        return SimpleNamespace(find=lambda *_: [Detections(boxes, np.array(scores))])
+
+    assert agreement(engine(0), engine(5)) == share
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,9 @@ def agreement(original: TorchEngine, exported: onnx_engine.OnnxEngine) -> float:
 
 
 def _is_repeated(found: Detections, other: Detections) -> np.ndarray:
-    best = found.select(np.arange(len(found))[:COMPARED])
+    # Which boxes trail with a score near 0 turns on a single grey level of the resized image.
+    count = np.clip((found.scores > MAX_SCORE_GAP).sum(), 1, COMPARED)
+    best = found.select(np.arange(len(found))[:count])
     alike = box_ious(best.boxes, other.boxes) >= MIN_IOU
     alike &= abs(best.scores[:, None] - other.scores) <= MAX_SCORE_GAP
     for name, (values, scores) in best.attributes.items():

@@ -77,8 +77,10 @@ class TwoStageDetector(nn.Module, ABC):
         boxes, _, valid = (part[:, : settings.proposals] for part in proposals)
         features = self.region_features(levels)
         logits, offsets = self.judge(features, boxes)
-        candidates = ScoredBoxes(clip(refine(boxes, offsets), size), logits.sigmoid(), valid)
+        # Ranked by logit, since a sure model's probabilities round to ties at 0 and 1.
+        candidates = ScoredBoxes(clip(refine(boxes, offsets), size), logits, valid)
         hands = suppress(candidates, settings.nms, settings.max_hands)
+        hands = hands._replace(scores=hands.scores.sigmoid().where(hands.valid, -torch.inf))
         attributes = self.classify(features, hands.boxes)
         return Findings(hands, {name: a.softmax(-1) for name, a in attributes.items()}, proposals)
 

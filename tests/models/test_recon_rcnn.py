@@ -174,3 +174,15 @@ def test_the_paper_preset_takes_steps_on_resnet_101():
     step, batch = Step(model, settings.pretrain), random_batch([2])
     first, *_, last = (losses_of(step, batch)["total"] for _ in range(4))
     assert last < first
+
+
+@pytest.mark.parametrize("bias", [-200, 40])
+def test_a_sure_model_ranks_its_boxes_as_a_doubtful_one_does(bias):
+    detector = tiny_model()[0].detector.eval().requires_grad_(False)
+    detector.box_head.output.weight[0] *= 1000
+    images, size = random_batch([1]).images, torch.tensor([64.0] * 4)
+    doubtful = detector.detect(images, size).hands
+    detector.box_head.output.bias[0] += bias
+    sure = detector.detect(images, size).hands
+    assert sure.scores[sure.valid].unique().tolist() == [float(bias > 0)]
+    assert torch.equal(sure.boxes[sure.valid], doubtful.boxes[doubtful.valid])
