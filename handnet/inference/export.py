@@ -23,6 +23,7 @@ from handnet.structures import Detections, box_ious
 
 # Width, height and drawn hands: landscape, portrait, none, many, and a strip.
 TRIALS = ((640, 480, 2), (360, 641, 2), (333, 333, 0), (1280, 720, 12), (900, 40, 0))
+REPEATS = 4  # a sure model finds so few hands in five scenes that two tipped ones would fail it
 COMPARED = 10  # of each image's detections, from the best
 # Rounding can tip which of two nearly equal boxes suppresses the other.
 MIN_AGREEMENT, MIN_IOU, MAX_SCORE_GAP = 0.9, 0.95, 0.01
@@ -93,7 +94,7 @@ def _trace(model: HandModel) -> onnx.GraphProto:
 def agreement(original: TorchEngine, exported: onnx_engine.OnnxEngine) -> float:
     """What either finds in the trial scenes, the other must find too."""
     random, repeated = np.random.default_rng(0), []
-    for width, height, count in TRIALS:
+    for width, height, count in TRIALS * REPEATS:
         roles = [Role(("left", "right")[n % 2]) for n in range(count)]
         scene = load_image(draw_scene((width, height), roles, (60, 140), random)[0])
         try:
