@@ -32,7 +32,8 @@ def environment_without_handnet(folder):
     for name, module in {"dvc": "dvc", "mlflow": "mlflow", "uvicorn": "uvicorn"}.items():
         (folder / "bin" / name).write_text(f'#!/bin/sh\nexec python -m {module} "$@"\n')
         (folder / "bin" / name).chmod(0o755)
-    assert subprocess.run([folder / "bin/python", "-I", "-c", "import handnet"]).returncode
+    # An editable install leaves a folder `handnet` among the libraries, with no code in it.
+    assert subprocess.run([folder / "bin/python", "-I", "-c", "import handnet.errors"]).returncode
     return packages, {"PATH": f"{folder / 'bin'}{os.pathsep}{os.defpath}", "PYTHONPATH": ""}
 
 
