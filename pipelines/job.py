@@ -36,7 +36,7 @@ class Job:
         settings = self.settings
         torch.set_num_threads(self.placement.threads)
         cv2.setNumThreads(0)
-        dataset = read_dataset(self._dataset_here(), ("train", "val"))
+        dataset = read_dataset(self.dataset_here(), ("train", "val"))
         recipe = fit_recipe(settings.phase(self.phase), dataset.splits["train"])
         attributes = learnable_attributes(dataset.splits["train"], recipe)
         trainer = Trainer(
@@ -48,7 +48,7 @@ class Job:
         )
         yield from self.run.train(trainer, settings.compute.checkpoint_seconds)
 
-    def _dataset_here(self) -> Path:
+    def dataset_here(self) -> Path:
         if isinstance(self.dataset, Path):
             return self.dataset
         return self.dataset.unpack(Path(ray.get_runtime_context().get_temp_dir(), "handnet-data"))

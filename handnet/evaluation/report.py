@@ -118,6 +118,5 @@ class Report:
         sheets.draw_mistakes(misses, f"{title}: largest misses", pictures / "misses.png")
         sheets.draw_mistakes(alarms, f"{title}: surest false alarms", pictures / "false_alarms.png")
         if self.detector:
-            sheets.draw_reconstructions(
-                self.samples, self.detector, title, pictures / "reconstructions.png"
-            )
+            drawers, path = {"reconstruction": self.detector}, pictures / "reconstructions.png"
+            sheets.draw_reconstructions(self.samples, drawers, title, path)

@@ -69,16 +69,19 @@ def draw_mistakes(mistakes: list[Mistake], title: str, path: Path) -> None:
 
 
 def draw_reconstructions(
-    samples: list[Sample], detector: HandDetector, title: str, path: Path
+    samples: list[Sample], detectors: dict[str, HandDetector], title: str, path: Path
 ) -> None:
-    tiles = []
-    if detector.can_reconstruct:
+    """Each true patch, and beside it how each of the named detectors redraws it."""
+    tiles, width = [], tile_width(6)
+    if all(detector.can_reconstruct for detector in detectors.values()):
         for sample in spread([sample for sample in samples if sample.hand_count], 36):
             largest = sample.boxes[[(box_areas(sample.boxes) * ~sample.is_ignored).argmax()]]
-            real, fake = detector.engine.reconstruct(load_image(sample.path), largest)
-            pair, width = Image.fromarray(np.hstack([real[0], fake[0]])), tile_width(6)
-            tiles.append((pair.resize((width, width // 2), Image.Resampling.NEAREST), sample.name))
-    note = "true patch (left) and reconstruction (right)" if tiles else "this model has no decoder"
+            image = load_image(sample.path)
+            pairs = [detector.engine.reconstruct(image, largest) for detector in detectors.values()]
+            patches = [pairs[0][0][0], *(fake[0] for _, fake in pairs)]
+            strip, size = Image.fromarray(np.hstack(patches)), (width, width // len(patches))
+            tiles.append((strip.resize(size, Image.Resampling.NEAREST), sample.name))
+    note = ", then ".join(["true patch", *detectors]) if tiles else "this model has no decoder"
     save_sheet(tiles, f"{title}: {note}", 6, path)
 
 

@@ -1,0 +1,66 @@
+"""What runs on the cluster. Nodes lack `benchmarks`, so this module imports nothing from it."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import ray
+import torch
+
+from handnet.data.converted import read_dataset
+from handnet.evaluation.report import Report
+from handnet.inference.detector import HandDetector
+from handnet.inference.torch_engine import TorchEngine
+from handnet.training.start import Start
+from pipelines.errands import Post
+from pipelines.job import Job
+
+REPORT, SCORED = "report", "scored"  # in a run's folder; the second is written last
+
+
+class Order(NamedTuple):
+    job: Job
+    after: str | None  # the order whose model it starts from
+
+
+def run_all(post: Post, orders: dict[str, Order]) -> None:
+    """Posts (name, news) while a run trains, then (name, None) or (name, its exception)."""
+    models: dict[str, ray.ObjectRef] = {}
+    for name, (job, after) in orders.items():
+        task = ray.remote(
+            num_cpus=job.placement.resources.get("CPU", 0),
+            num_gpus=job.placement.gpus,
+            max_retries=job.settings.compute.restarts,
+        )(_train_and_score)
+        job = replace(job, start=models[after]) if after else job
+        # As an argument of its own, the start is awaited before the task takes a GPU.
+        models[name] = task.remote(post, name, job, job.start)
+    waiting = {model: name for name, model in models.items()}
+    while waiting:
+        (ended,), _ = ray.wait(list(waiting))
+        name = waiting.pop(ended)
+        try:
+            ray.get(ended)
+        except ray.exceptions.RayError as error:
+            post((name, RuntimeError(str(getattr(error, "cause", error)))))
+        else:
+            post((name, None))
+
+
+def _train_and_score(post: Post, name: str, job: Job, _start: Start) -> Start:
+    device, run = "cuda" if job.placement.gpus else "cpu", job.run
+    if not run.history():
+        for news in job.train(torch.device(device)):
+            post((name, news))
+    run.checkpoints.clear()
+    with tempfile.TemporaryDirectory() as scratch:
+        model, reports = Path(scratch, "model"), Path(scratch, REPORT)
+        run.model.download(model)
+        if SCORED not in run.folder.names():
+            detector = HandDetector(TorchEngine.load(model, device))
+            dataset = read_dataset(job.dataset_here(), ("test",))
+            Report.of_detector(dataset, "test", detector, job.settings.viva).write(reports)
+            (run.folder / REPORT).upload(reports)
+            run.folder.write(SCORED, b"")
+        return Start.load(job.settings.model, model)
