@@ -6,9 +6,12 @@ model:                             # a starting model's own structure wins over 
   architecture: recon_rcnn         # recon_rcnn (a Faster R-CNN that redraws its hands) or msp_rfcn
   backbone: test_resnet            # a timm name with its tag
   pretrained: false                # true downloads the backbone's weights; false starts from random ones
+  stages: null                     # recon_rcnn: the backbone's stages or blocks to read, from 0; null: timm's
   pyramid: true                    # false: one level at stride 16, which makes msp_rfcn plain R-FCN
+  neck: plain                      # recon_rcnn: the plain FPN, or deep: with norms and a block on each level
   strides: [8, 16]                 # recon_rcnn: of the pyramid's levels, from 4, 8, 16 and 32
   channels: 32                     # of each level; msp_rfcn: of each proposal head
+  scores: presence                 # recon_rcnn: a score is the presence of a hand, or the box's overlap with it
   anchor_scales: 3                 # sizes per level; msp_rfcn has them all on one
   anchor_ratios: [0.5, 1.0, 2.0]   # height over width
   region_size: 7                   # a region is pooled to this many cells a side
@@ -53,11 +56,11 @@ pretrain:
   accumulation: 1                  # forward passes per step; more need less memory
   patience: null                   # stop after this many epochs without a better validation mAP
   optimizer:
-    kind: adamw                    # adamw or sgd
+    kind: adamw                    # adamw, sgd, or muon, which leaves all but the matrices to AdamW
     learning_rate: 0.001           # at its peak
     backbone_factor: 1.0           # the backbone's share of the rate; 0 freezes it
     frozen_stages: 0               # of the backbone, from its stem; they cost no backward pass
-    momentum: 0.9                  # SGD's momentum, AdamW's first beta
+    momentum: 0.9                  # SGD's and Muon's momentum, AdamW's first beta
     weight_decay: 0.05             # not on biases or norms
     clip_norm: 10.0                # longest gradient; null does not clip
     averaging: 0.998               # decay of the weight average that is validated and saved; 0: none
@@ -96,6 +99,7 @@ pretrain:
     proposal_nms: 0.7              # IoU above which the weaker proposal goes
     proposals: 50                  # per image, for the box head
     nms: 0.4                       # IoU above which the weaker detection goes
+    voting: null                   # IoU from which suppressed boxes are averaged into the kept one; null: none
     max_hands: 100                 # per image
 
 finetune:
@@ -117,11 +121,11 @@ finetune:
   accumulation: 1                  # forward passes per step; more need less memory
   patience: null                   # stop after this many epochs without a better validation mAP
   optimizer:
-    kind: adamw                    # adamw or sgd
+    kind: adamw                    # adamw, sgd, or muon, which leaves all but the matrices to AdamW
     learning_rate: 0.001           # at its peak
     backbone_factor: 1.0           # the backbone's share of the rate; 0 freezes it
     frozen_stages: 0               # of the backbone, from its stem; they cost no backward pass
-    momentum: 0.9                  # SGD's momentum, AdamW's first beta
+    momentum: 0.9                  # SGD's and Muon's momentum, AdamW's first beta
     weight_decay: 0.05             # not on biases or norms
     clip_norm: 10.0                # longest gradient; null does not clip
     averaging: 0.998               # decay of the weight average that is validated and saved; 0: none
@@ -160,4 +164,5 @@ finetune:
     proposal_nms: 0.7              # IoU above which the weaker proposal goes
     proposals: 50                  # per image, for the box head
     nms: 0.4                       # IoU above which the weaker detection goes
+    voting: null                   # IoU from which suppressed boxes are averaged into the kept one; null: none
     max_hands: 100                 # per image

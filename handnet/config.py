@@ -74,9 +74,12 @@ class ModelSettings(Section):
     architecture: Literal["recon_rcnn", "msp_rfcn"] = "recon_rcnn"
     backbone: Text = "mobilenetv3_large_100.ra_in1k"
     pretrained: bool = True
+    stages: Annotated[tuple[Whole, ...], Field(min_length=1)] | None = None
     pyramid: bool = True
+    neck: Literal["plain", "deep"] = "plain"
     strides: tuple[Literal[4, 8, 16, 32], ...] = Field((8, 16, 32), min_length=1)
     channels: Count = 64
+    scores: Literal["presence", "overlap"] = "presence"
     anchor_scales: Count = 3
     anchor_ratios: tuple[Positive, ...] = Field((0.5, 1.0, 2.0), min_length=1)
     region_size: Count = 7
@@ -86,12 +89,12 @@ class ModelSettings(Section):
     decoder_width: Count = 16
     discriminator_width: Count = 8
 
-    @field_validator("strides")
+    @field_validator("stages", "strides")
     @classmethod
-    def _increasing(cls, strides: tuple[int, ...]) -> tuple[int, ...]:
-        if list(strides) != sorted(set(strides)):
-            raise ValueError("strides must increase")
-        return strides
+    def _increasing(cls, values: tuple[int, ...] | None) -> tuple[int, ...] | None:
+        if values and list(values) != sorted(set(values)):
+            raise ValueError("they must increase")
+        return values
 
 
 class ComputeSettings(Section):
@@ -149,7 +152,7 @@ class DataSettings(Section):
 
 
 class OptimizerSettings(Section):
-    kind: Literal["adamw", "sgd"] = "adamw"
+    kind: Literal["adamw", "muon", "sgd"] = "adamw"
     learning_rate: Positive = 6e-4
     backbone_factor: NonNegative = 0.4
     frozen_stages: Whole = 0
@@ -202,6 +205,7 @@ class DetectionSettings(Section):
     proposal_nms: Overlap = 0.7
     proposals: Count = 100
     nms: Overlap = 0.45
+    voting: Overlap | None = None
     max_hands: Count = 100
 
 

@@ -37,6 +37,13 @@ TINY = [
         )
     ),
 ]
+# What the presets other than the papers' switch on.
+TUNED = [
+    "model.neck=deep",
+    "model.scores=overlap",
+    "pretrain.optimizer.kind=muon",
+    "pretrain.detection.voting=0.6",
+]
 
 
 def tiny_settings(*overrides):

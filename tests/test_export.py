@@ -9,7 +9,7 @@ import onnx
 import pytest
 import torch
 from PIL import Image
-from support import REPOSITORY, detector_of, tiny_model
+from support import REPOSITORY, TUNED, detector_of, tiny_model
 
 from handnet import HandDetector
 from handnet.errors import HandnetError
@@ -22,11 +22,13 @@ from handnet.structures import Detections, box_ious
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module", params=["recon_rcnn", "msp_rfcn"])
+@pytest.fixture(
+    scope="module", params=[TUNED, ["model.architecture=msp_rfcn"]], ids=["recon", "msp"]
+)
 def exported(request, tmp_path_factory):
     attributes = {"class": ("a", "👍", "c"), "side": ("left", "right")}
-    model, _ = tiny_model(f"model.architecture={request.param}", attributes=attributes)
-    folded = model.config.model.model_copy(update={"pretrained": request.param == "recon_rcnn"})
+    model, _ = tiny_model(*request.param, attributes=attributes)
+    folded = model.config.model.model_copy(update={"pretrained": request.param == TUNED})
     model = HandModel(model.config.model_copy(update={"model": folded}))
     for weight in model.parameters():  # an untrained head gives every region the same score
         weight.data += 0.03 * torch.randn_like(weight)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import ray.train
 import torch
-from support import detector_of, losses_of, random_batch, tiny_model
+from support import TUNED, detector_of, losses_of, random_batch, tiny_model
 
 from handnet.storage import Folder
 from handnet.structures import Hand
@@ -25,6 +25,7 @@ CASES = {
     "uneven shares": [[1, 2, 1]],
     "accumulation": [[0, 0, 1, 2], [3, 1, 1, 0]],
     "msp_rfcn, and a worker without hands": [[2, 1, 0, 0]],
+    "tuned, and a worker without hands": [[2, 1, 0, 0]],
 }
 
 
@@ -35,6 +36,7 @@ def two_steps(case):
         f"model.architecture={architecture}",
         f"pretrain.accumulation={len(passes)}",
         "pretrain.optimizer.kind=sgd",
+        *(TUNED if "tuned" in case else ()),
     )
     freeze_idle_weights(model.double(), recipe)
     step, batches = Step(model, recipe), []

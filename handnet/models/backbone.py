@@ -1,9 +1,7 @@
-"""Any timm backbone, and the feature pyramid over it."""
+"""Any timm backbone."""
 
 import logging
 import math
-from collections import OrderedDict
-from contextlib import suppress
 from typing import Any, Self
 
 import timm
@@ -11,7 +9,6 @@ import torch
 import torch.nn.functional as F
 from timm.layers import BatchNormAct2d
 from torch import Tensor, nn
-from torchvision.ops import FeaturePyramidNetwork
 
 from handnet.config import ModelSettings
 from handnet.errors import HandnetError
@@ -57,13 +54,15 @@ class Backbone(nn.Module):
                 module.eval()
         return self
 
-    def forward(self, images: Tensor) -> list[Tensor]:
+    def stage_outputs(self, images: Tensor) -> list[Tensor]:
         outputs = self.body(_channels_last((images - self.mean) / self.std))
-        levels = []
+        is_flipped = getattr(self.body, "output_fmt", None) == "NHWC"
+        return [output.permute(0, 3, 1, 2) if is_flipped else output for output in outputs]
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        outputs, levels = self.stage_outputs(images), []
         for stride, stage in zip(self.strides, self.stages, strict=True):
             level = outputs[stage]
-            if getattr(self.body, "output_fmt", None) == "NHWC":
-                level = level.permute(0, 3, 1, 2)
             size = (images.shape[2] // stride, images.shape[3] // stride)
             if level.shape[2:] != size:  # a plain transformer has one stride only
                 level = F.interpolate(level, size, mode="bilinear")
@@ -73,24 +72,21 @@ class Backbone(nn.Module):
         return levels
 
 
-class PyramidBackbone(Backbone):
-    """Every level has `settings.channels`."""
-
-    def __init__(self, settings: ModelSettings) -> None:
-        body = create_body(settings.backbone)
-        strides = settings.strides if settings.pyramid else (SINGLE_LEVEL_STRIDE,)
-        super().__init__(settings, body, body.feature_info.reduction(), strides)
-        self.pyramid = FeaturePyramidNetwork(self.widths, settings.channels)
-
-    def forward(self, images: Tensor) -> list[Tensor]:
-        levels = OrderedDict(zip(map(str, self.strides), super().forward(images), strict=True))
-        return list(self.pyramid(levels).values())
+def body_options(settings: ModelSettings) -> dict[str, Any]:
+    """What timm is to change in the model. It resamples the weights of a changed patch size."""
+    options: dict[str, Any] = {"out_indices": settings.stages} if settings.stages else {}
+    if settings.neck == "deep" and "_patch14_" in settings.backbone:
+        options["patch_size"] = 16  # so that the strides are whole parts or multiples of it
+    return options if settings.architecture == "recon_rcnn" else {}
 
 
-def pretrained_weights(name: str) -> dict[str, Tensor]:
+def pretrained_weights(settings: ModelSettings) -> dict[str, Tensor]:
     """Those of `Backbone.body`, from the hub or its cache."""
+    name = settings.backbone
     try:
-        return create_body(name, pretrained=True).state_dict()
+        return create_body(name, pretrained=True, **body_options(settings)).state_dict()
+    except HandnetError:
+        raise
     except Exception as error:  # the hub's client has no one type for its failures
         raise HandnetError(
             f"cannot get the pretrained weights of model.backbone {name}: {error}\n"
@@ -115,8 +111,14 @@ def create_body(name: str, pretrained: bool = False, **options: Any) -> Any:
     is_fixed = timm.get_pretrained_cfg(name).fixed_input_size  # type: ignore[union-attr]
     switches: list[dict[str, Any]] = [{"dynamic_img_size": True}, {"strict_img_size": False}]
     for switch in switches if is_fixed else [{}]:
-        with suppress(TypeError):
+        try:
             return timm.create_model(name, pretrained, features_only=True, **options, **switch)
+        except TypeError:
+            continue
+        except (AssertionError, IndexError) as error:
+            if "out_indices" not in options:
+                raise
+            raise HandnetError(f"model.stages: {name} has fewer stages than that") from error
     raise HandnetError(f"model.backbone: {name} takes one image size only, which detection cannot")
 
 

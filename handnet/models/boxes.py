@@ -6,10 +6,11 @@ from typing import NamedTuple
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torchvision.ops import batched_nms, box_convert, nms
+from torchvision.ops import batched_nms, box_convert, box_iou, nms
 
 MAX_LOG_GROWTH = math.log(1000 / 16)  # keeps exp() finite for an untrained head
 MIN_SIDE = 1.0
+TINY_AREA = 1e-6  # padding has none
 
 
 class ScoredBoxes(NamedTuple):
@@ -39,6 +40,21 @@ def clip(boxes: Tensor, size: Tensor | int) -> Tensor:
     return boxes.clamp(min=0).clamp(max=size)
 
 
+def overlaps(boxes: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
+    """The IoU and the generalised IoU of each pair. torchvision's would make a GPU wait."""
+    lower, upper = torch.minimum(boxes, truth), torch.maximum(boxes, truth)
+    shared = _area(upper[..., :2], lower[..., 2:])
+    union = _area(*boxes.chunk(2, dim=-1)) + _area(*truth.chunk(2, dim=-1)) - shared
+    hull = _area(lower[..., :2], upper[..., 2:])
+    iou = shared / union.clamp(min=TINY_AREA)
+    return iou, iou - (hull - union) / hull.clamp(min=TINY_AREA)
+
+
+def _area(low: Tensor, high: Tensor) -> Tensor:
+    width, height = (high - low).clamp(min=0).unbind(dim=-1)
+    return width * height
+
+
 def take(values: Tensor, indices: Tensor) -> Tensor:
     """Rows (B, K) of values (B, N, ...)."""
     return values[torch.arange(len(values), device=values.device)[:, None], indices]
@@ -65,6 +81,19 @@ def suppress(candidates: ScoredBoxes, iou: float, count: int) -> ScoredBoxes:
     survivors = scores.where(_survives(boxes, scores, iou), -math.inf)
     scores, best = survivors.topk(min(count, scores.shape[1]))
     return ScoredBoxes(take(boxes, best), scores, scores.isfinite())
+
+
+def vote(kept: ScoredBoxes, candidates: ScoredBoxes, iou: float) -> ScoredBoxes:
+    """Move each kept box to the mean of the candidates that overlap it, weighted by score².
+
+    The scores are logits.
+    """
+    voters = candidates.boxes.where(candidates.valid[..., None], 0)
+    agrees = box_iou(kept.boxes, voters) >= iou
+    # In logarithms, since a sure model's lowest scores round to 0.
+    weights = -2 * F.softplus(-candidates.scores[:, None])
+    shares = weights.where(agrees, torch.finfo(weights.dtype).min).softmax(dim=-1)
+    return kept._replace(boxes=(shares[..., None] * voters[:, None]).sum(dim=2))
 
 
 def _survives(boxes: Tensor, scores: Tensor, iou: float) -> Tensor:

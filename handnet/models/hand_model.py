@@ -51,5 +51,5 @@ def read_config(folder: Path) -> ModelConfig:
 
 def model_digest(folder: Path) -> str:
     """Equal for two folders whose models give the same boxes and scores."""
-    detection = read_config(folder).detection.model_dump(mode="json")
+    detection = read_config(folder).detection.model_dump(mode="json", exclude_none=True)
     return digest_json([digest_path(folder / WEIGHTS_FILE), detection])

@@ -26,6 +26,11 @@ def binary_losses(logits: Tensor, targets: Tensor) -> Tensor:
     return F.binary_cross_entropy_with_logits(logits, targets.to(logits.dtype), reduction="none")
 
 
+def focal_losses(logits: Tensor, targets: Tensor) -> Tensor:
+    """The quality focal loss: targets lie in [0, 1], and what is nearly right costs little."""
+    return binary_losses(logits, targets) * (logits.sigmoid() - targets).square()
+
+
 def full_precision(tensor: Tensor) -> Tensor:
     """Half precision has too few digits for coordinates and losses."""
     return tensor.float() if tensor.element_size() < 4 else tensor

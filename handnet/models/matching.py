@@ -9,6 +9,9 @@ from torchvision.ops import box_iou
 from handnet.models.boxes import take
 from handnet.structures import Batch
 
+ANCHORS_PER_HAND = 9
+NEARBY, ON_IGNORED = 0.1, 0.3  # IoUs: of an anchor with its hand, of a box with an ignored one
+
 
 class Matches(NamedTuple):
     """A box may be neither positive nor negative."""
@@ -33,6 +36,21 @@ def match(
     labelled = batch.is_hand | batch.is_ignored
     negative = ((ious * labelled[..., None]).amax(dim=1) < negative_below) & ~positive
     return Matches(best_hand, positive, negative)
+
+
+def match_best_fitting(anchors: Tensor, predicted: Tensor, batch: Batch) -> Matches:
+    """Each hand takes the (B, A, 4) anchors whose own IoU and predicted IoU sum highest.
+
+    So small and large hands get equally many, also where no anchor fits them well.
+    """
+    given, reached = (box_iou(batch.boxes, boxes).nan_to_num() for boxes in (anchors, predicted))
+    fit = (given + reached) * ((given > NEARBY) & batch.is_hand[..., None])  # (B, G, A)
+    best = fit.topk(min(ANCHORS_PER_HAND, fit.shape[2])).indices
+    wanted = torch.zeros_like(fit, dtype=torch.bool).scatter(2, best, True)
+    best_fit, hand = fit.max(dim=1)
+    positive = wanted.gather(1, hand[:, None])[:, 0] & (best_fit > 0)
+    is_ignored = (reached * batch.is_ignored[..., None]).amax(dim=1) > ON_IGNORED
+    return Matches(hand, positive, ~positive & ~is_ignored)
 
 
 def sample(matches: Matches, count: int, max_positive: int, lots: Tensor) -> tuple[Tensor, Matches]:

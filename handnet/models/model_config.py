@@ -9,13 +9,13 @@ from pydantic import ValidationError
 from handnet.config import DetectionSettings, ModelSettings, Section, Share
 from handnet.errors import HandnetError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 UNRECORDED = "unrecorded data"  # what a starting model of format 1 was trained on
 
 
 class ModelConfig(Section):
-    format_version: Literal[1, 2] = (
-        2  # 1 has no attributes, and does not say what it was trained on
+    format_version: Literal[1, 2, 3] = (
+        3  # each adds keys, whose defaults mean what earlier ones did
     )
     model: ModelSettings
     detection: DetectionSettings

@@ -20,7 +20,10 @@ from handnet.structures import Batch
 class MspRFCN(TwoStageDetector):
     LOSSES = ("box", "classification", "attributes")
     IDLE_SETTINGS = (
+        "model.stages",
+        "model.neck",
         "model.strides",
+        "model.scores",
         "model.latent_channels",
         "model.decoder_width",
         "model.discriminator_width",

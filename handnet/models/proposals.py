@@ -7,11 +7,29 @@ from torch import Tensor, nn
 
 from handnet.config import DetectionSettings, SamplingSettings
 from handnet.models.anchors import Anchors
-from handnet.models.boxes import ScoredBoxes, best_of, clip, decode, encode, suppress, take
-from handnet.models.losses import Term, binary_losses, box_losses, full_precision, summed
-from handnet.models.matching import match, sample
+from handnet.models.boxes import (
+    ScoredBoxes,
+    best_of,
+    clip,
+    decode,
+    encode,
+    overlaps,
+    suppress,
+    take,
+)
+from handnet.models.losses import (
+    Term,
+    binary_losses,
+    box_losses,
+    focal_losses,
+    full_precision,
+    summed,
+)
+from handnet.models.matching import match, match_best_fitting, sample
 from handnet.models.randomness import Purpose, draw
 from handnet.structures import Batch
+
+RARE = -4.6  # the logit of 1%
 
 
 class AnchorPredictions(NamedTuple):
@@ -49,6 +67,16 @@ class AnchorPredictions(NamedTuple):
             "rpn_box": summed(box_losses(offsets, targets, positive, beta), positive),
         }
 
+    def overlap_losses(self, batch: Batch) -> dict[str, Term]:
+        """Every anchor learns the IoU that its box reaches, which is 0 unless it has a hand."""
+        anchors = self.anchors.expand(len(self.logits), -1, -1)
+        boxes = decode(self.offsets, anchors)
+        hand, positive, negative = match_best_fitting(anchors, boxes.detach(), batch)
+        iou, generalised = overlaps(boxes, take(batch.boxes, hand))
+        misplacement = summed(1 - generalised, positive)
+        doubt = summed(focal_losses(self.logits, iou.detach() * positive), positive | negative)
+        return {"rpn_objectness": Term(doubt.total, misplacement.items), "rpn_box": misplacement}
+
 
 class ProposalHead(nn.Module):
     """Scores and moves every anchor of a level: a logit and four offsets each."""
@@ -68,9 +96,11 @@ class ProposalHead(nn.Module):
 class ProposalNetwork(ProposalHead):
     """One head, shared by all levels of a pyramid."""
 
-    def __init__(self, channels: int, anchors: Anchors) -> None:
+    def __init__(self, channels: int, anchors: Anchors, learns_overlap: bool) -> None:
         super().__init__(channels, channels, anchors)
         self.anchors = anchors
+        if learns_overlap:  # else the background's many anchors would swamp the first steps
+            nn.init.constant_(self.output.bias[::5], RARE)  # type: ignore[index]
 
     def forward(self, levels: list[Tensor]) -> AnchorPredictions:
         return AnchorPredictions.from_maps(self.anchors, [self.predict(level) for level in levels])

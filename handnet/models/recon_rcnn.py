@@ -6,16 +6,16 @@ from torch import Tensor
 from handnet.config import Recipe
 from handnet.models.anchors import Anchors
 from handnet.models.attributes import AttributeHeads
-from handnet.models.backbone import PyramidBackbone
-from handnet.models.boxes import take
+from handnet.models.boxes import overlaps, take
 from handnet.models.decoder import Decoder, Patches, cut_patches
 from handnet.models.losses import binary_losses, box_losses, summed
 from handnet.models.matching import Matches, sample
 from handnet.models.model_config import ModelConfig
 from handnet.models.pooling import RegionPool
 from handnet.models.proposals import ProposalNetwork
+from handnet.models.pyramid import PyramidBackbone
 from handnet.models.randomness import Purpose, draw
-from handnet.models.regions import BoxHead, attribute_head, refinement
+from handnet.models.regions import BoxHead, attribute_head, refine, refinement
 from handnet.models.two_stage import TrainingOutput, TwoStageDetector
 from handnet.structures import Batch
 
@@ -28,7 +28,8 @@ class ReconRCNN(TwoStageDetector):
         settings, self.detection = config.model, config.detection
         self.backbone = PyramidBackbone(settings)
         anchors = Anchors(settings, self.backbone.strides, self.detection.anchor_sizes)
-        self.rpn = ProposalNetwork(settings.channels, anchors)
+        self.learns_overlap = settings.scores == "overlap"
+        self.rpn = ProposalNetwork(settings.channels, anchors, self.learns_overlap)
         self.pool = RegionPool(settings, anchors)
         self.box_head = BoxHead(settings)
         self.decoder = Decoder(settings) if config.decoder else None
@@ -49,10 +50,13 @@ class ReconRCNN(TwoStageDetector):
         pooled = self.pool(levels, boxes)
         logits, offsets = self.box_head(pooled, len(boxes))
         positive, beta = matches.positive, recipe.loss.smooth_l1_beta
-        misplacement = box_losses(offsets, refinement(boxes, truth), positive, beta)
-        terms["classification"] = summed(
-            binary_losses(logits, positive), positive | matches.negative
-        )
+        if self.learns_overlap:
+            iou, generalised = overlaps(refine(boxes, offsets), truth)
+            wanted, misplacement = iou.detach() * positive, 1 - generalised
+        else:
+            wanted = positive
+            misplacement = box_losses(offsets, refinement(boxes, truth), positive, beta)
+        terms["classification"] = summed(binary_losses(logits, wanted), positive | matches.negative)
         terms["box"] = summed(misplacement, positive)
 
         # Positives come first, so `most` places hold them all.

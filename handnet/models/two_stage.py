@@ -10,7 +10,7 @@ from handnet.config import DetectionSettings, LossSettings, Recipe
 from handnet.errors import HandnetError
 from handnet.models.attributes import AttributeHeads
 from handnet.models.backbone import Backbone
-from handnet.models.boxes import ScoredBoxes, clip, suppress
+from handnet.models.boxes import ScoredBoxes, clip, suppress, vote
 from handnet.models.decoder import Patches
 from handnet.models.losses import Term
 from handnet.models.matching import Matches, match
@@ -42,6 +42,7 @@ class TwoStageDetector(nn.Module, ABC):
     backbone: Backbone
     rpn: nn.Module  # from levels to `AnchorPredictions`
     attribute_heads: AttributeHeads
+    learns_overlap = False  # both stages' scores estimate their box's IoU with a hand
 
     def region_features(self, levels: list[Tensor]) -> list[Tensor]:
         """What the second stage reads, computed once for all regions."""
@@ -74,12 +75,16 @@ class TwoStageDetector(nn.Module, ABC):
         levels = self.backbone(self.to_unit_range(images))
         predictions = self.rpn(levels)
         proposals = predictions.propose(size, settings, max(settings.proposals, proposal_count))
-        boxes, _, valid = (part[:, : settings.proposals] for part in proposals)
+        boxes, first_logits, valid = (part[:, : settings.proposals] for part in proposals)
         features = self.region_features(levels)
         logits, offsets = self.judge(features, boxes)
+        if self.learns_overlap:
+            logits = (first_logits + logits) / 2
         # Ranked by logit, since a sure model's probabilities round to ties at 0 and 1.
         candidates = ScoredBoxes(clip(refine(boxes, offsets), size), logits, valid)
         hands = suppress(candidates, settings.nms, settings.max_hands)
+        if settings.voting:
+            hands = vote(hands, candidates, settings.voting)
         hands = hands._replace(scores=hands.scores.sigmoid().where(hands.valid, -torch.inf))
         attributes = self.classify(features, hands.boxes)
         return Findings(hands, {name: a.softmax(-1) for name, a in attributes.items()}, proposals)
@@ -89,7 +94,10 @@ class TwoStageDetector(nn.Module, ABC):
     ) -> tuple[dict[str, Term], Tensor, Matches]:
         """The first stage's losses, and the (B, N, 4) regions that it offers the second."""
         sampling, predictions = recipe.sampling, self.rpn(levels)
-        terms = predictions.losses(batch, sampling, recipe.loss.smooth_l1_beta)
+        if self.learns_overlap:
+            terms = predictions.overlap_losses(batch)
+        else:
+            terms = predictions.losses(batch, sampling, recipe.loss.smooth_l1_beta)
         proposals = predictions.propose(batch.images.shape[2], self.detection, sampling.proposals)
         # The true boxes take part, so that the heads have positives before the proposals are good.
         boxes = torch.cat([proposals.boxes, batch.boxes.to(proposals.boxes.dtype)], dim=1)

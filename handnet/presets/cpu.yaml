@@ -1,8 +1,21 @@
-# The real datasets on a laptop. The defaults are this recipe's pretraining.
+# The real datasets on a laptop, and a model that is quick enough for video.
+model:
+  neck: deep
+  scores: overlap
+  anchor_scales: 1
+  anchor_ratios: [1]
 pretrain:
   source: https://www.robots.ox.ac.uk/~vgg/data/hands/downloads/hand_dataset.tar.gz
+  split: {train_on_val: true, holdout: 0.05}
   epochs: 4
-  crops_per_epoch: 8000
+  crops_per_epoch: 28800
+  batch_size: 24
+  optimizer: {kind: muon, learning_rate: 0.003, frozen_stages: 2}
+  schedule: {warmup_steps: 50}
+  loss: {box: 1, reconstruction: 0}
+  augment: {scale: [0.6, 1.4]}
+  sampling: {proposals: 48}
+  detection: {anchor_sizes: [40, 160], candidates: 200, proposals: 50, voting: 0.6}
 finetune:
   source:
     - https://web.archive.org/web/20200713164330id_/http://vision.soic.indiana.edu/egohands_files/egohands_data.zip

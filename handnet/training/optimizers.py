@@ -1,23 +1,40 @@
 """Optimisers and the learning-rate schedule."""
 
 import math
+from typing import Any
 
 from torch import nn
 from torch.optim import SGD, Adam, AdamW, Optimizer
 
 from handnet.config import OptimizerSettings, Recipe
+from handnet.training.muon import Muon, is_matrix
 
 
-def detector_optimizer(detector: nn.Module, settings: OptimizerSettings) -> Optimizer:
-    """Its first group runs at the full rate. Biases and norms' scales are not decayed."""
-    groups = [
+def detector_optimizers(
+    detector: nn.Module, settings: OptimizerSettings, mixed_precision: bool
+) -> dict[str, Optimizer]:
+    """Each has its own share of the weights, and a first group that runs at the full rate."""
+    weights = {name: w for name, w in detector.named_parameters() if w.requires_grad}
+    if settings.kind == "sgd":
+        return {"detector": SGD(_groups(weights, settings), momentum=settings.momentum, fused=True)}
+    optimizers: dict[str, Optimizer] = {}
+    if settings.kind == "muon":
+        matrices = {name: weights.pop(name) for name in list(weights) if is_matrix(weights[name])}
+        optimizers["matrices"] = Muon(
+            _groups(matrices, settings), settings.momentum, mixed_precision
+        )
+    rest = AdamW(_groups(weights, settings), betas=(settings.momentum, 0.999), fused=True)
+    return optimizers | {"detector": rest}
+
+
+def _groups(weights: dict[str, nn.Parameter], settings: OptimizerSettings) -> list[dict[str, Any]]:
+    """Biases and norms' scales are not decayed."""
+    return [
         {
             "params": [
                 weight
-                for name, weight in detector.named_parameters()
-                if weight.requires_grad
-                and name.startswith("backbone.body.") == is_backbone
-                and (weight.ndim > 1) == decays
+                for name, weight in weights.items()
+                if name.startswith("backbone.body.") == is_backbone and (weight.ndim > 1) == decays
             ],
             "lr": settings.learning_rate * (settings.backbone_factor if is_backbone else 1),
             "weight_decay": settings.weight_decay if decays else 0.0,
@@ -25,9 +42,6 @@ def detector_optimizer(detector: nn.Module, settings: OptimizerSettings) -> Opti
         for is_backbone in (False, True)
         for decays in (True, False)
     ]
-    if settings.kind == "sgd":
-        return SGD(groups, momentum=settings.momentum, fused=True)
-    return AdamW(groups, betas=(settings.momentum, 0.999), fused=True)
 
 
 def discriminator_optimizer(discriminator: nn.Module, settings: OptimizerSettings) -> Optimizer:

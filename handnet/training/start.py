@@ -32,7 +32,7 @@ class Start:
             config, trained_on = previous.config, previous.config.trained_on or (UNRECORDED,)
             return cls(config.model, previous.state_dict(), config.attributes, trained_on)
         check_backbone_name(settings.backbone)
-        body = pretrained_weights(settings.backbone) if settings.pretrained else {}
+        body = pretrained_weights(settings) if settings.pretrained else {}
         return cls(None, {f"detector.backbone.body.{name}": w for name, w in body.items()})
 
     def notices(self, settings: ModelSettings, recipe: Recipe, attributes: Attributes) -> list[str]:

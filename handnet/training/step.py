@@ -5,7 +5,6 @@ import math
 import torch
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_
-from torch.optim import Optimizer
 
 from handnet.config import Recipe
 from handnet.models.decoder import Patches
@@ -15,7 +14,7 @@ from handnet.models.losses import Term
 from handnet.structures import Batch
 from handnet.training import distributed
 from handnet.training.loss_log import GRADIENT, LossLog
-from handnet.training.optimizers import detector_optimizer, discriminator_optimizer
+from handnet.training.optimizers import detector_optimizers, discriminator_optimizer
 
 
 class Step:
@@ -30,9 +29,7 @@ class Step:
         self.autocast = torch.autocast(device.type, torch.bfloat16, enabled=mixed_precision)
         self.detector = distributed.replicate(model.detector)
         self.learning = [w for w in model.detector.parameters() if w.requires_grad]
-        self.optimizers: dict[str, Optimizer] = {
-            "detector": detector_optimizer(model.detector, recipe.optimizer)
-        }
+        self.optimizers = detector_optimizers(model.detector, recipe.optimizer, mixed_precision)
         if model.discriminator is not None:
             self.discriminator = distributed.replicate(model.discriminator)
             self.optimizers["discriminator"] = discriminator_optimizer(
@@ -47,7 +44,9 @@ class Step:
             self._accumulate(batch, is_last=batch is passes[-1])
         length = clip_grad_norm_(self.learning, self.recipe.optimizer.clip_norm or math.inf)
         self.losses.note({GRADIENT: length}, [name for batch in passes for name in batch.names])
-        self.optimizers["detector"].step()
+        for name, optimizer in self.optimizers.items():
+            if name != "discriminator":
+                optimizer.step()
 
     def _accumulate(self, batch: Batch, is_last: bool) -> None:
         with distributed.averaging_gradients(self.detector, is_last):

@@ -7,6 +7,7 @@ from PIL import Image
 from safetensors.torch import save_file
 from support import (
     ATTRIBUTES,
+    TUNED,
     detector_of,
     losses_of,
     random_batch,
@@ -100,6 +101,7 @@ def test_anchors_are_centred_on_their_cells():
         ),
         ("model.pyramid=false", set()),
         ("model.region_size=14", set()),
+        ("model.scores=overlap", set()),
     ],
 )
 @pytest.mark.parametrize("hands", [[2, 0], [0, 0]])
@@ -115,12 +117,28 @@ def test_the_papers_rows_come_from_one_model(override, absent, hands):
     "backbone",
     ["mobilenetv3_small_050", "test_convnext", "test_vit", "swin_tiny_patch4_window7_224"],
 )
-def test_other_families_of_backbone_train_and_detect_at_any_size(backbone):
-    model, recipe = tiny_model(f"model.backbone={backbone}")
+@pytest.mark.parametrize("changes", [[], TUNED], ids=["plain", "tuned"])
+def test_other_families_of_backbone_train_and_detect_at_any_size(backbone, changes):
+    model, recipe = tiny_model(f"model.backbone={backbone}", *changes)
     freeze_idle_weights(model, recipe)
     Step(model, recipe)([random_batch([1])])
     assert all(w.grad is not None for w in model.parameters() if w.requires_grad)
     assert len(detector_of(model)(Image.new("RGB", (130, 70)), threshold=0)) > 0
+
+
+def test_a_transformer_ends_at_its_last_stage_and_is_frozen_up_to_its_first():
+    changes = "model.stages=[0, 2]", "pretrain.optimizer.frozen_stages=1", *TUNED
+    model, recipe = tiny_model("model.backbone=vit_small_patch14_dinov2", *changes)
+    freeze_idle_weights(model, recipe)
+    backbone = model.detector.backbone
+    assert [b.mlp.fc1.weight.requires_grad for b in backbone.body.model.blocks] == [0, 1, 1]
+    assert [level.shape[2:] for level in backbone(torch.rand(1, 3, 64, 96))] == [(8, 12), (4, 6)]
+
+
+@pytest.mark.parametrize("backbone", ["test_resnet", "test_vit", "mobilenetv3_small_050"])
+def test_a_stage_that_the_backbone_lacks_is_refused(backbone):
+    with pytest.raises(HandnetError, match="has fewer stages"):
+        tiny_model(f"model.backbone={backbone}", "model.stages=[1, 30]")
 
 
 def test_pretrained_batch_norm_keeps_its_statistics_and_loads_in_any_mode(tmp_path):

@@ -41,6 +41,7 @@ def results(folder):
         (1, 10, "accumulation=2"),
         (2, 12, "optimizer.kind=sgd"),
         (4, 20, "optimizer.kind=adamw"),
+        (4, 20, "optimizer.kind=muon"),
     ],
 )
 def test_a_run_resumes_from_any_record(train, tmp_path, records, step, override):

@@ -97,10 +97,12 @@ def test_the_first_loss_that_is_not_finite_is_named_with_its_images(part, loss):
         losses_of(step, random_batch([1, 1], first_seed=4))
 
 
-@pytest.mark.parametrize("architecture", ["recon_rcnn", "msp_rfcn"])
-def test_a_step_waits_for_its_device_only_to_suppress_proposals(architecture, monkeypatch):
+@pytest.mark.parametrize(
+    "change", ["seed=0", "model.scores=overlap", "model.architecture=msp_rfcn"]
+)
+def test_a_step_waits_for_its_device_only_to_suppress_proposals(change, monkeypatch):
     """Tensors on the meta device have no values to read, and do not mix with the CPU's."""
-    model, recipe = tiny_model(f"model.architecture={architecture}")
+    model, recipe = tiny_model(change)
     waits, meta, generator = [], torch.device("meta"), torch.Generator
     monkeypatch.setattr(torch, "Generator", lambda _: generator())
     monkeypatch.setattr(

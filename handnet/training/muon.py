@@ -1,0 +1,54 @@
+"""Muon (Jordan et al., 2024): momentum whose update moves a matrix equally in all directions.
+
+PyTorch's takes no convolutions, and timm's insists on bfloat16, which most CPUs only emulate.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.optim import Optimizer
+
+POLYNOMIAL, ITERATIONS = (3.4445, -4.7750, 2.0315), 5
+ADAM_SIZE = 0.2  # the root mean square of AdamW's usual update, so that both take one rate
+
+
+def is_matrix(weight: Tensor) -> bool:
+    """Depthwise kernels, embeddings, biases and norms are not: they mix no channels."""
+    return weight.ndim > 1 and min(weight.shape[:2]) > 1
+
+
+def orthogonalised(matrix: Tensor) -> Tensor:
+    """With its singular values brought near 1, by Newton-Schulz iteration."""
+    if len(matrix) > matrix.shape[1]:
+        return orthogonalised(matrix.T).T
+    a, b, c = POLYNOMIAL
+    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    for _ in range(ITERATIONS):
+        gram = matrix @ matrix.T
+        matrix = matrix.addmm(gram.addmm(gram, gram, beta=b, alpha=c), matrix, beta=a)
+    return matrix
+
+
+class Muon(Optimizer):
+    """Each group gives its `lr` and `weight_decay`."""
+
+    def __init__(self, groups: list[dict[str, Any]], momentum: float, in_bfloat16: bool) -> None:
+        super().__init__(groups, {"momentum": momentum})
+        self.in_bfloat16 = in_bfloat16
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            rate, momentum = group["lr"], group["momentum"]
+            for weight in (w for w in group["params"] if w.grad is not None):
+                if not (state := self.state[weight]):
+                    state["velocity"] = torch.zeros_like(weight)
+                ahead = weight.grad.lerp(
+                    state["velocity"].lerp_(weight.grad, 1 - momentum), momentum
+                )
+                matrix = (ahead.bfloat16() if self.in_bfloat16 else ahead).flatten(1)
+                size = ADAM_SIZE * math.sqrt(max(matrix.shape))
+                weight.mul_(1 - rate * group["weight_decay"])
+                weight.sub_(orthogonalised(matrix).reshape_as(weight), alpha=rate * size)
