@@ -15,7 +15,7 @@ pretrain:
   loss: {box: 1, reconstruction: 0}
   augment: {scale: [0.6, 1.4]}
   sampling: {proposals: 48}
-  detection: {anchor_sizes: [40, 160], candidates: 200, proposals: 50, voting: 0.6}
+  detection: {anchor_sizes: [40, 160], candidates: 200, proposals: 50, nms: 0.55, voting: 0.6}
 finetune:
   source:
     - https://web.archive.org/web/20200713164330id_/http://vision.soic.indiana.edu/egohands_files/egohands_data.zip
