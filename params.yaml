@@ -7,6 +7,7 @@ model:                             # a starting model's own structure wins over 
   backbone: test_resnet            # a timm name with its tag
   pretrained: false                # true downloads the backbone's weights; false starts from random ones
   stages: null                     # recon_rcnn: the backbone's stages or blocks to read, from 0; null: timm's
+  window: null                     # recon_rcnn: the backbone sees overlapping squares of this side; null: all at once
   pyramid: true                    # false: one level at stride 16, which makes msp_rfcn plain R-FCN
   neck: plain                      # recon_rcnn: the plain FPN, or deep: with norms and a block on each level
   strides: [8, 16]                 # recon_rcnn: of the pyramid's levels, from 4, 8, 16 and 32

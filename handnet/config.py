@@ -75,6 +75,7 @@ class ModelSettings(Section):
     backbone: Text = "mobilenetv3_large_100.ra_in1k"
     pretrained: bool = True
     stages: Annotated[tuple[Whole, ...], Field(min_length=1)] | None = None
+    window: CropSize | None = None
     pyramid: bool = True
     neck: Literal["plain", "deep"] = "plain"
     strides: tuple[Literal[4, 8, 16, 32], ...] = Field((8, 16, 32), min_length=1)

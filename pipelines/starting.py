@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from handnet.config import PhaseName, Settings
+from handnet.config import ModelSettings, PhaseName, Settings
 from handnet.inference.detector import REGISTRY_SCHEME
 from handnet.models.hand_model import model_digest, read_config
 from handnet.registry.store import Store, address_of
@@ -29,11 +29,11 @@ def starting_model(start: str) -> Iterator[Path | None]:
         yield project_root() / Path(start).expanduser()
 
 
-def saved_architecture(start: str) -> str:
+def saved_structure(start: str) -> ModelSettings:
     """That of a model folder or a `models:/` address."""
     with starting_model(start) as folder:
         assert folder is not None
-        return read_config(folder).model.architecture
+        return read_config(folder).model
 
 
 def marker_content(folder: Path | None) -> dict[str, str | None]:

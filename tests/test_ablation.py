@@ -36,6 +36,11 @@ def test_a_preset_without_the_branches_still_gets_rows_with_them():
     assert loss.reconstruction > 0 and loss.adversarial > 0
 
 
+def test_the_row_without_a_pyramid_keeps_the_range_of_anchors():
+    preset = preset_settings("cpu")
+    assert (preset.model.anchor_scales, ROWS[0].settings(preset, 0).model.anchor_scales) == (1, 3)
+
+
 def test_a_cell_has_the_mean_the_deviation_and_the_published_figure():
     def scored(value):
         return dict.fromkeys(("mAP", "AP50", "AP75", "proposal_recall", "proposal_MABO"), value)

@@ -78,6 +78,14 @@ def test_the_commands_take_the_file(exported, handnet, oxford_folder, tmp_path):
     assert "must end in .onnx" in handnet("export", "model", "model/config.json")
 
 
+def test_a_transformer_in_windows_is_exported_for_images_of_any_size(tmp_path):
+    changes = "model.backbone=test_vit", "model.stages=[0, 1]", "model.window=64", *TUNED
+    model, _ = tiny_model(*changes, "pretrain.detection.image_size=160")
+    for weight in model.parameters():
+        weight.data += 0.03 * torch.randn_like(weight)
+    assert export_onnx(model, tmp_path / "hands.onnx") > 0.9
+
+
 def test_the_check_notices_other_weights(exported):
     model, path = exported
     other, _ = tiny_model("seed=1", attributes=model.config.attributes)

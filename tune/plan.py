@@ -6,6 +6,7 @@ from pathlib import Path
 import ray
 
 from handnet.config import PhaseName, Settings
+from handnet.models.backbone import body_options
 from handnet.storage import Folder
 from handnet.training.run_folder import RunFolder
 from pipelines.job import Job
@@ -18,7 +19,8 @@ from tune.space import Space
 
 def start_variants(space: Space) -> list[Settings]:
     """Settings for each set of first weights that a trial may need."""
-    keys = "model.backbone", "model.pretrained", "finetune.start"
+    parts = "architecture", "backbone", "pretrained", "stages", "window", "neck"
+    keys = *(f"model.{part}" for part in parts), "finetune.start"
     variants = [space.settings, *map(space.settings_of, space.combinations(keys))]
     return list({start_key(variant, space.phase): variant for variant in variants}.values())
 
@@ -26,7 +28,9 @@ def start_variants(space: Space) -> list[Settings]:
 def start_key(settings: Settings, phase: PhaseName) -> str:
     """Equal for trials that begin with the same weights."""
     start, model = start_of(settings, phase), settings.model
-    return f"{start} {model.backbone} {model.pretrained}" if start == "backbone" else start
+    if start != "backbone":
+        return start
+    return f"{start} {model.backbone} {model.pretrained} {body_options(model)}"
 
 
 @dataclass(frozen=True)

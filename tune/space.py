@@ -15,11 +15,11 @@ from optuna.distributions import (
 )
 from pydantic import ValidationError
 
-from handnet.config import PHASES, DataSettings, PhaseName, Section, Settings
+from handnet.config import PHASES, DataSettings, ModelSettings, PhaseName, Section, Settings
 from handnet.errors import HandnetError
 from handnet.models.architectures import idle_settings
 from handnet.params import flatten, flatten_keys, override, read_yaml
-from pipelines.starting import saved_architecture
+from pipelines.starting import saved_structure
 
 Changes = dict[str, Any]  # values by their dotted keys in params.yaml
 
@@ -87,7 +87,7 @@ class Space:
     settings: Settings  # the present ones
     phase: PhaseName
     dimensions: dict[str, Dimension]
-    saved_architectures: dict[str, str] = field(default_factory=dict)  # by `finetune.start`
+    saved_structures: dict[str, ModelSettings] = field(default_factory=dict)  # by `finetune.start`
 
     @classmethod
     def load(cls, path: Path, settings: Settings, phase: PhaseName) -> Self:
@@ -106,7 +106,7 @@ class Space:
         order = dict.fromkeys([*(k for k in _switches(phase) if k in dimensions), *dimensions])
         starts = [settings.finetune.start] if phase == "finetune" else []
         starts += dimensions["finetune.start"].corners if "finetune.start" in dimensions else []
-        saved = {s: saved_architecture(s) for s in starts if s not in ("pretrain", "backbone")}
+        saved = {s: saved_structure(s) for s in starts if s not in ("pretrain", "backbone")}
         space = cls(settings, phase, {key: dimensions[key] for key in order}, saved)
         for pair in itertools.combinations(space.dimensions, 2):
             for changes in space.combinations(pair):
@@ -123,18 +123,19 @@ class Space:
 
     def applies(self, key: str, changes: Changes) -> bool:
         values, name = _values(self.settings) | changes, key.removeprefix(f"{self.phase}.")
-        return name not in idle_settings(self._architecture(values)) and all(
+        return name not in idle_settings(*self._kind_of_model(values)) and all(
             is_on(values.get(f"{self.phase}.{switch}"))
             for dependant, switch, is_on in CONDITIONS
             if dependant in (name, name.partition(".")[0])
         )
 
-    def _architecture(self, values: Changes) -> str:
-        """A starting model's wins over `model.architecture`."""
+    def _kind_of_model(self, values: Changes) -> tuple[str, str]:
+        """Its architecture and its scores. A starting model's win over the settings."""
         start = values.get(f"{self.phase}.start", "backbone")
-        if start == "pretrain":
-            return self.settings.model.architecture
-        return self.saved_architectures.get(start) or values["model.architecture"]
+        if start == "backbone":
+            return values["model.architecture"], values["model.scores"]
+        structure = self.saved_structures.get(start, self.settings.model)
+        return structure.architecture, structure.scores
 
     def idle_keys(self) -> list[str]:
         """Those that can have no effect in any trial."""
@@ -174,7 +175,7 @@ def full_key(name: str, phase: PhaseName) -> str:
 
 def _switches(phase: PhaseName) -> tuple[str, ...]:
     start, *others = dict.fromkeys(f"{phase}.{switch}" for _, switch, _ in CONDITIONS)
-    return start, "model.architecture", *others
+    return start, "model.architecture", "model.scores", *others
 
 
 def _entries(document: dict[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

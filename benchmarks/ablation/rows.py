@@ -1,12 +1,14 @@
 """The paper's rows: what each changes in a preset, and what was published for it."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from handnet.config import PHASES, LossSettings, PhaseName, Settings
+from handnet.config import LossSettings, PhaseName, Settings
 from handnet.params import override
 
 ACCURACY = ("mAP", "AP50", "AP75")
 COVERAGE = ("proposal_recall", "proposal_MABO")
+LONE_LEVEL_SCALES = 3  # Faster R-CNN's
 
 
 @dataclass(frozen=True)
@@ -25,15 +27,19 @@ class Row:
 
     def settings(self, preset: Settings, seed: int) -> Settings:
         """All rows take the same steps. A branch that the preset lacks gets its default weight."""
-        changes = {"seed": seed, "model.pyramid": self.pyramid}
-        changes_of_start = {"finetune.start": "pretrain" if self.start else "backbone"}
-        lengths = {f"{phase}.patience": None for phase in PHASES}
-        loss, default = preset.phase(self.phase).loss, LossSettings()
-        weights = {
-            f"{self.phase}.loss.{term}": is_on * (getattr(loss, term) or getattr(default, term))
-            for term, is_on in (("reconstruction", self.vae), ("adversarial", self.gan))
+        changes: dict[str, Any] = {
+            "seed": seed,
+            "model.pyramid": self.pyramid,
+            "finetune.start": "pretrain" if self.start else "backbone",
+            f"{self.phase}.patience": None,
         }
-        return override(preset, changes | changes_of_start | lengths | weights, self.name)
+        if not self.pyramid:  # its one level must cover all sizes
+            changes["model.anchor_scales"] = max(LONE_LEVEL_SCALES, preset.model.anchor_scales)
+        loss, default = preset.phase(self.phase).loss, LossSettings()
+        for term, is_on in (("reconstruction", self.vae), ("adversarial", self.gan)):
+            weight = getattr(loss, term) or getattr(default, term)
+            changes[f"{self.phase}.loss.{term}"] = weight if is_on else 0
+        return override(preset, changes, self.name)
 
 
 WITH_VAE = Row("vae", "pretrain", (44.0, 87.0, 37.9, 96.8, 79.4), vae=True)

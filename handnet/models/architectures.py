@@ -12,6 +12,9 @@ def foreign_losses(architecture: str) -> list[str]:
     return [f"loss.{name}" for name in every if name not in ARCHITECTURES[architecture].LOSSES]
 
 
-def idle_settings(architecture: str) -> list[str]:
+def idle_settings(architecture: str, scores: str) -> list[str]:
     """The keys that have no effect on it, without their phase."""
-    return [*foreign_losses(architecture), *ARCHITECTURES[architecture].IDLE_SETTINGS]
+    idle = [*foreign_losses(architecture), *ARCHITECTURES[architecture].IDLE_SETTINGS]
+    if scores == "overlap" and "model.scores" not in idle:
+        idle += ["sampling.anchors", "sampling.anchor_iou", "loss.smooth_l1_beta"]
+    return idle

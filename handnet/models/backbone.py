@@ -14,6 +14,7 @@ from handnet.config import ModelSettings
 from handnet.errors import HandnetError
 from handnet.models.convolution import adopt_convolutions
 from handnet.models.folding import fold_batch_norms
+from handnet.models.windows import in_windows
 
 SIZE_MULTIPLE = 32  # of an input's sides, so that every stride divides them
 SINGLE_LEVEL_STRIDE = 16  # Faster R-CNN's and R-FCN's
@@ -31,6 +32,7 @@ class Backbone(nn.Module):
 
     mean: Tensor
     std: Tensor
+    window: int | None = None
 
     def __init__(
         self, settings: ModelSettings, body: Any, reductions: list[int], strides: tuple[int, ...]
@@ -55,6 +57,11 @@ class Backbone(nn.Module):
         return self
 
     def stage_outputs(self, images: Tensor) -> list[Tensor]:
+        if self.window:
+            return in_windows(self._run_body, images, self.window)
+        return self._run_body(images)
+
+    def _run_body(self, images: Tensor) -> list[Tensor]:
         outputs = self.body(_channels_last((images - self.mean) / self.std))
         is_flipped = getattr(self.body, "output_fmt", None) == "NHWC"
         return [output.permute(0, 3, 1, 2) if is_flipped else output for output in outputs]
@@ -77,6 +84,8 @@ def body_options(settings: ModelSettings) -> dict[str, Any]:
     options: dict[str, Any] = {"out_indices": settings.stages} if settings.stages else {}
     if settings.neck == "deep" and "_patch14_" in settings.backbone:
         options["patch_size"] = 16  # so that the strides are whole parts or multiples of it
+    if settings.window and _is_built_for_one_size(settings.backbone):
+        options["img_size"] = settings.window
     return options if settings.architecture == "recon_rcnn" else {}
 
 
@@ -106,11 +115,9 @@ def check_backbone_name(name: str) -> None:
 
 
 def create_body(name: str, pretrained: bool = False, **options: Any) -> Any:
-    check_backbone_name(name)
     # Transformers are built for one input size, and each family has its own switch to lift that.
-    is_fixed = timm.get_pretrained_cfg(name).fixed_input_size  # type: ignore[union-attr]
     switches: list[dict[str, Any]] = [{"dynamic_img_size": True}, {"strict_img_size": False}]
-    for switch in switches if is_fixed else [{}]:
+    for switch in switches if _is_built_for_one_size(name) else [{}]:
         try:
             return timm.create_model(name, pretrained, features_only=True, **options, **switch)
         except TypeError:
@@ -120,6 +127,11 @@ def create_body(name: str, pretrained: bool = False, **options: Any) -> Any:
                 raise
             raise HandnetError(f"model.stages: {name} has fewer stages than that") from error
     raise HandnetError(f"model.backbone: {name} takes one image size only, which detection cannot")
+
+
+def _is_built_for_one_size(name: str) -> bool:
+    check_backbone_name(name)
+    return timm.get_pretrained_cfg(name).fixed_input_size  # type: ignore[union-attr]
 
 
 def _channels_last(tensor: Tensor) -> Tensor:

@@ -21,6 +21,7 @@ class MspRFCN(TwoStageDetector):
     LOSSES = ("box", "classification", "attributes")
     IDLE_SETTINGS = (
         "model.stages",
+        "model.window",
         "model.neck",
         "model.strides",
         "model.scores",

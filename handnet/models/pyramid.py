@@ -21,6 +21,7 @@ class PyramidBackbone(Backbone):
         strides = settings.strides if settings.pyramid else (SINGLE_LEVEL_STRIDE,)
         reductions, channels = body.feature_info.reduction(), settings.channels
         super().__init__(settings, body, reductions, strides)
+        self.window = settings.window
         is_deep, widths = settings.neck == "deep", self.widths
         self.token_levels = None
         if is_deep and len(set(reductions)) == 1:

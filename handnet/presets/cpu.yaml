@@ -22,7 +22,12 @@ finetune:
     - http://vision.soic.indiana.edu/egohands_files/egohands_data.zip
   epochs: 3
   crops_per_epoch: 2400
-  optimizer: {learning_rate: 0.0003}
-  schedule: {warmup_steps: 30}
-  augment: {scale: [0.75, 1.3], rotation: 10}
-  detection: {image_size: 448, anchor_sizes: [20, 180], proposals: 50}
+  batch_size: 16
+  # Gentle on the backbone and hard on the pictures, so that a few videos do not undo pretraining.
+  optimizer: {kind: muon, learning_rate: 0.001, backbone_factor: 0.1, frozen_stages: 2}
+  schedule: {warmup_steps: 20}
+  loss: {box: 1, reconstruction: 0}
+  augment: {scale: [0.5, 1.6], rotation: 40, colour: 0.5}
+  sampling: {proposals: 48}
+  detection:
+    {image_size: 448, anchor_sizes: [40, 160], candidates: 200, proposals: 50, nms: 0.55, voting: 0.6}

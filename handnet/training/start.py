@@ -84,7 +84,9 @@ def freeze_idle_weights(model: HandModel, recipe: Recipe) -> None:
     """Freeze what is not to learn, and what cannot: DDP would wait for unused stages."""
     backbone, size = model.detector.backbone, recipe.augment.crop_size
     blank = backbone.mean.new_zeros(1, 3, size, size)
-    frozen = _weights_behind(backbone.body(blank)[: recipe.optimizer.frozen_stages], backbone)
+    frozen = _weights_behind(
+        backbone.stage_outputs(blank)[: recipe.optimizer.frozen_stages], backbone
+    )
     if recipe.optimizer.backbone_factor == 0:
         frozen |= set(backbone.body.parameters())
     learning = _weights_behind(backbone(blank), backbone) - frozen

@@ -194,6 +194,18 @@ def test_the_paper_preset_takes_steps_on_resnet_101():
     assert last < first
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", ["cpu", "cpu-long", "gpu"])
+def test_a_tuned_preset_teaches_every_weight_that_it_leaves_unfrozen(preset):
+    settings = preset_settings(preset, ["model.pretrained=false"])
+    model = initial_model(settings.model, settings.pretrain, {}, seed=0)
+    freeze_idle_weights(model, settings.pretrain)
+    terms, _ = model.detector(random_batch([2]), settings.pretrain)
+    sum(term.total for term in terms.values()).backward()
+    assert all(w.grad.isfinite().all() for w in model.parameters() if w.requires_grad)
+    assert has_gradient(model.detector.backbone.body)
+
+
 @pytest.mark.parametrize("bias", [-200, 40])
 def test_a_sure_model_ranks_its_boxes_as_a_doubtful_one_does(bias):
     detector = tiny_model()[0].detector.eval().requires_grad_(False)

@@ -125,6 +125,18 @@ def test_only_the_trained_architectures_terms_are_searched(space_of, tmp_path):
     assert inherited.idle_keys() == ["finetune.loss.kl"]
 
 
+def test_overlap_scores_leave_the_anchor_sampler_unsearched(space_of):
+    text = "sampling.anchors: [32, 64]\nloss.box: {low: 1, high: 2}\n"
+    assert space_of(text).idle_keys() == []
+    assert space_of(text, "model.scores=overlap").idle_keys() == ["pretrain.sampling.anchors"]
+    assert space_of(text, "model.scores=overlap", "model.architecture=msp_rfcn").idle_keys() == []
+
+
+def test_trials_share_first_weights_only_where_those_have_one_shape(space_of):
+    space = space_of("model.window: [64, 96]\nmodel.channels: [8, 16]", "model.backbone=test_vit")
+    assert [variant.model.window for variant in start_variants(space)] == [None, 64, 96]
+
+
 def test_a_fitted_setting_can_be_searched(space_of):
     space = space_of(
         "augment.crop_size: {low: 64, high: 96, step: 32}", "pretrain.augment.crop_size=auto"
