@@ -44,7 +44,8 @@ def match_best_fitting(anchors: Tensor, predicted: Tensor, batch: Batch) -> Matc
     So small and large hands get equally many, also where no anchor fits them well.
     """
     given, reached = (box_iou(batch.boxes, boxes).nan_to_num() for boxes in (anchors, predicted))
-    fit = (given + reached) * ((given > NEARBY) & batch.is_hand[..., None])  # (B, G, A)
+    is_near = given > (given.amax(dim=2, keepdim=True) / 2).clamp(max=NEARBY)
+    fit = (given + reached) * (is_near & batch.is_hand[..., None])  # (B, G, A)
     best = fit.topk(min(ANCHORS_PER_HAND, fit.shape[2])).indices
     wanted = torch.zeros_like(fit, dtype=torch.bool).scatter(2, best, True)
     best_fit, hand = fit.max(dim=1)

@@ -39,6 +39,12 @@ def test_a_small_hand_gets_as_many_anchors_as_a_large_one_and_an_ignored_one_non
     assert on_ignored.any() and torch.equal(negative, ~positive & ~on_ignored)
 
 
+@pytest.mark.parametrize(("box", "side"), [((30, 30, 33, 33), 16), ((1, 1, 63, 63), 8)])
+def test_a_hand_far_from_the_anchors_sizes_is_not_taught_as_background(box, side):
+    anchors = grid(side)[None]
+    assert match_best_fitting(anchors, anchors, batch_with(box)).positive.sum() == ANCHORS_PER_HAND
+
+
 def test_a_nearby_anchor_that_predicts_the_hand_well_is_chosen():
     batch, anchors = batch_with((22, 22, 38, 38)), grid(16)[None]
     given = box_iou(batch.boxes[0], anchors[0])[0]
