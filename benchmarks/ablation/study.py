@@ -63,7 +63,8 @@ class Study:
     def run(self, placement: Placement) -> dict[str, str]:
         """Returns why a run failed, by its name."""
         ray.cloudpickle.register_pickle_by_value(workers)
-        failures, running = {}, set()
+        failures: dict[str, str] = {}
+        running = set()
         with Tracker(self.store) as tracker:
             try:
                 for name, news in Errand(workers.run_all, self._orders(placement)):

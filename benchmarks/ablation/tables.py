@@ -17,13 +17,11 @@ def tables(scores: Scores, datasets: dict[PhaseName, str]) -> str:
     lines = ["Test split, in percent: mean ± standard deviation over the seeds (published)."]
     for title, rows, columns in TABLES:
         heads = ["Row", *(column.removeprefix("proposal_") for column in columns), "Seeds"]
-        body = [
-            [row.name, *(_cell(row, column, scores[row]) for column in columns), len(scores[row])]
-            for row in rows
-        ]
         lines += ["", f"{title}, on {datasets[rows[0].phase]}", ""]
-        lines += [f"| {' | '.join(map(str, cells))} |" for cells in (heads, *body)]
-        lines.insert(-len(body), "|---" * len(heads) + "|")
+        lines += [f"| {' | '.join(heads)} |", "|---" * len(heads) + "|"]
+        for row in rows:
+            cells = " | ".join(_cell(row, column, scores[row]) for column in columns)
+            lines.append(f"| {row.name} | {cells} | {len(scores[row])} |")
     return "\n".join(lines) + "\n"
 
 

@@ -18,7 +18,8 @@ def in_windows(
 ) -> list[Tensor]:
     """The maps that `network` gives, as if for the whole images. Small ones are padded."""
     count, _, height, width = images.shape
-    images = F.pad(images, (0, torch.sym_max(side - width, 0), 0, torch.sym_max(side - height, 0)))
+    right, below = (torch.sym_max(side - length, 0) for length in (width, height))
+    images = F.pad(images, (0, right, 0, below))  # type: ignore[arg-type]
     tops, lefts = (_starts(length, side, images.device) for length in images.shape[2:])
     inside = torch.arange(side, device=images.device)
     strips = images[:, :, tops[:, None] + inside]
