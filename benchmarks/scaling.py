@@ -1,4 +1,4 @@
-"""What Ray Train and MLflow, waiting for data and a second worker cost the `cpu` preset."""
+"""What Ray Train and MLflow, waiting for data and a second worker cost the `paper-cpu` preset."""
 
 import argparse
 import os
@@ -74,9 +74,9 @@ def through_the_pipeline(data: Path, workers: int) -> list[Record]:
 
 
 def _settings(data: Path, *overrides: str) -> Settings:
-    """The `cpu` preset's pretraining, shortened, as the phase that can run alone."""
+    """The `paper-cpu` preset's pretraining, shortened, as the phase that can run alone."""
     length = [f"pretrain.epochs={EPOCHS}", f"pretrain.crops_per_epoch={CROPS}"]
-    settings = preset_settings("cpu", [*length, "compute.device=cpu", *overrides])
+    settings = preset_settings("paper-cpu", [*length, "compute.device=cpu", *overrides])
     values = vars(settings.pretrain) | {"start": "backbone", "source": str(data)}
     return settings.model_copy(update={"finetune": settings.finetune.model_copy(update=values)})
 
