@@ -14,7 +14,7 @@ def test_preset_changes_nothing_when_it_refuses(handnet, tmp_path):
     params = shutil.copyfile(REPOSITORY / "params.yaml", tmp_path / "params.yaml")
     assert handnet("preset", "cpu", "seed=7") == 0
     assert "model.backbone" in handnet("preset", "demo", "model.backbone=resnet18.nonsense")
-    assert "there are cpu, demo, msp-rfcn" in handnet("preset", "gpu2")
+    assert "there are cpu, cpu-long, demo" in handnet("preset", "gpu2")
     assert load_settings(params).seed == 7
 
 

@@ -83,7 +83,7 @@ def test_asking_for_more_proposals_does_not_change_the_hands(folder, dataset):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "upgrade handnet"),
+        ({"format_version": 4}, "upgrade handnet"),
         ({"decoder": False}, "does not fit"),
         ({"threshold": 7}, r"no handnet model: threshold: [^\n]*$"),
     ],

@@ -19,7 +19,7 @@ TEXT_KEYS = ("backbone", "hands", "name", "sha256", "source", "start", "storage"
 
 def preset_settings(name: str, overrides: Sequence[str] = ()) -> Settings:
     if name not in PRESETS:
-        raise HandnetError(f"no preset is named {name}; there are {', '.join(PRESETS)}")
+        raise HandnetError(f"no preset is named {name}; there are {', '.join(sorted(PRESETS))}")
     preset = parse_settings(read_yaml(PRESETS[name]), name)
     return override(preset, dict(map(_parse_override, overrides)), origin="the overrides")
 
