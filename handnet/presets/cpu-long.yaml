@@ -15,7 +15,7 @@ pretrain:
   source: https://www.robots.ox.ac.uk/~vgg/data/hands/downloads/hand_dataset.tar.gz
   split: {train_on_val: true, holdout: 0.05}
   epochs: 4
-  crops_per_epoch: 28800
+  crops_per_epoch: 24000
   optimizer: {kind: muon, learning_rate: 0.002, backbone_factor: 0.1, frozen_stages: 1}
   augment: {scale: [0.6, 1.4]}
   detection: {anchor_sizes: [40, 160], candidates: 200, proposals: 50, nms: 0.55, voting: 0.6}
