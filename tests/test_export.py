@@ -79,8 +79,8 @@ def test_the_commands_take_the_file(exported, handnet, oxford_folder, tmp_path):
 
 
 def test_a_transformer_in_windows_is_exported_for_images_of_any_size(tmp_path):
-    changes = "model.backbone=test_vit", "model.stages=[0, 1]", "model.window=64", *TUNED
-    model, _ = tiny_model(*changes, "pretrain.detection.image_size=160")
+    changes = "model.backbone=test_vit", "model.stages=[0, 1]", "model.window=224", *TUNED
+    model, _ = tiny_model(*changes, "pretrain.detection.image_size=320")
     for weight in model.parameters():
         weight.data += 0.03 * torch.randn_like(weight)
     assert export_onnx(model, tmp_path / "hands.onnx") > 0.9

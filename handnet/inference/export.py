@@ -69,7 +69,10 @@ def export_onnx(model: HandModel, path: Path) -> float:
 
 def _trace(model: HandModel) -> onnx.GraphProto:
     rows, columns = (SIZE_MULTIPLE * torch.export.Dim(n, max=128) for n in ("rows", "columns"))
-    example = torch.zeros(1, 3, 160, 224, dtype=torch.uint8), torch.tensor([224.0, 160] * 2)
+    # Several windows each way, since tracing takes a count of 1 for a constant.
+    height, width = (side + (model.config.model.window or 0) for side in (160, 224))
+    pixels = torch.zeros(1, 3, height, width, dtype=torch.uint8)
+    example = pixels, torch.tensor([width, height] * 2, dtype=torch.float)
     try:
         with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
             program = torch.onnx.export(
