@@ -16,18 +16,24 @@ Curve = list[dict[str, float]]
 MOST_VALUES_WITH_COUNTS = 40  # beyond these the numbers would not fit
 
 
-def plot_precision_recall(scores: CocoScores, title: str, path: Path) -> None:
-    with chart(title, path) as axes:
-        for iou in CURVE_IOUS:
-            label = f"IoU {iou / 100}: AP {scores.metrics[f'AP{iou}']:.1f}"
-            axes.plot(*_columns(scores.curves, "recall", f"precision_at_{iou}"), label=label)
+@contextmanager
+def precision_recall_chart(title: str, path: Path) -> Iterator[Axes]:
+    with _chart(title, path) as axes:
+        yield axes
         axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.02))
         axes.grid(alpha=0.3)
         axes.legend(loc="lower left")
 
 
+def plot_precision_recall(scores: CocoScores, title: str, path: Path) -> None:
+    with precision_recall_chart(title, path) as axes:
+        for iou in CURVE_IOUS:
+            label = f"IoU {iou / 100}: AP {scores.metrics[f'AP{iou}']:.1f}"
+            axes.plot(*_columns(scores.curves, "recall", f"precision_at_{iou}"), label=label)
+
+
 def plot_recall_fppi(curve: Curve, average_recall: float, title: str, path: Path) -> None:
-    with chart(title, path) as axes:
+    with _chart(title, path) as axes:
         axes.plot(*_columns(curve, "fppi", "recall"), label=f"IoU 0.5: AR {average_recall:.1f}")
         axes.set(xlabel="false positives per image", ylabel="recall, %", ylim=(0, 102))
         axes.set_xscale("log")
@@ -37,7 +43,7 @@ def plot_recall_fppi(curve: Curve, average_recall: float, title: str, path: Path
 
 
 def plot_proposals(curve: Curve, title: str, path: Path) -> None:
-    with chart(title, path) as axes:
+    with _chart(title, path) as axes:
         for key, label in (("recall", "recall at IoU 0.5"), ("MABO", "mean average best overlap")):
             axes.plot(*_columns(curve, "proposals", key), marker="o", label=label)
         axes.set(xlabel="proposals per image", ylabel="%", xscale="log", ylim=(0, 102))
@@ -50,7 +56,7 @@ def plot_proposals(curve: Curve, title: str, path: Path) -> None:
 def plot_confusion(name: str, scores: AttributeScores, title: str, path: Path) -> None:
     counts, values, precisions = scores.confusion, scores.values, scores.average_precisions
     side = min(20, max(5.5, 2.5 + 0.35 * len(values)))
-    with chart(f"{title}\n{name}: {scores.accuracy:.1f}% right", path, (side, side - 1)) as axes:
+    with _chart(f"{title}\n{name}: {scores.accuracy:.1f}% right", path, (side, side - 1)) as axes:
         shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
         rows = [f"{v} (AP {precisions[v]:.1f})" if v in precisions else v for v in values]
@@ -64,7 +70,7 @@ def plot_confusion(name: str, scores: AttributeScores, title: str, path: Path) -
 
 
 @contextmanager
-def chart(title: str, path: Path, inches: tuple[float, float] = (5.5, 4.5)) -> Iterator[Axes]:
+def _chart(title: str, path: Path, inches: tuple[float, float] = (5.5, 4.5)) -> Iterator[Axes]:
     with rc_context({"text.parse_math": False}):  # a class may have `$` in its name
         figure = Figure(figsize=inches, layout="constrained")
         axes = figure.subplots()
