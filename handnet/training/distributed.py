@@ -1,5 +1,6 @@
 """What workers do together. Without a process group, each function serves a lone worker."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
@@ -31,6 +32,23 @@ def gather(value: T) -> list[T]:
     if world_size() > 1:
         dist.all_gather_object(values, value)
     return values
+
+
+def map_in_turns(function: Callable[[Tensor], Tensor], tensors: list[Tensor]) -> list[Tensor]:
+    """Each worker maps a share of tensors that all hold. `function` keeps their shape and type."""
+    if world_size() == 1:
+        return [function(tensor) for tensor in tensors]
+    by_size = sorted(range(len(tensors)), key=lambda index: tensors[index].numel())
+    owners = {index: turn % world_size() for turn, index in enumerate(by_size)}
+    results = [
+        function(tensor).contiguous() if owners[index] == rank() else tensor.new_empty(tensor.shape)
+        for index, tensor in enumerate(tensors)
+    ]
+    for transfer in [
+        dist.broadcast(results[i], owner, async_op=True) for i, owner in owners.items()
+    ]:
+        transfer.wait()
+    return results
 
 
 def replicate(module: nn.Module) -> nn.Module:

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
+from handnet.training import distributed
+
 POLYNOMIAL, ITERATIONS = (3.4445, -4.7750, 2.0315), 5
 ADAM_SIZE = 0.2  # the root mean square of AdamW's usual update, so that both take one rate
 
@@ -41,14 +43,19 @@ class Muon(Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            rate, momentum = group["lr"], group["momentum"]
-            for weight in (w for w in group["params"] if w.grad is not None):
-                if not (state := self.state[weight]):
-                    state["velocity"] = torch.zeros_like(weight)
-                ahead = weight.grad.lerp(
-                    state["velocity"].lerp_(weight.grad, 1 - momentum), momentum
-                )
-                matrix = (ahead.bfloat16() if self.in_bfloat16 else ahead).flatten(1)
-                size = ADAM_SIZE * math.sqrt(max(matrix.shape))
-                weight.mul_(1 - rate * group["weight_decay"])
-                weight.sub_(orthogonalised(matrix).reshape_as(weight), alpha=rate * size)
+            weights = [weight for weight in group["params"] if weight.grad is not None]
+            directions = [self._direction(weight, group["momentum"]) for weight in weights]
+            # On a CPU this costs as much as several crops, so workers do not each repeat it.
+            updates = distributed.map_in_turns(orthogonalised, directions)
+            for weight, update in zip(weights, updates, strict=True):
+                size = ADAM_SIZE * math.sqrt(max(update.shape))
+                weight.mul_(1 - group["lr"] * group["weight_decay"])
+                weight.sub_(update.reshape_as(weight), alpha=group["lr"] * size)
+
+    def _direction(self, weight: Tensor, momentum: float) -> Tensor:
+        """Nesterov's, as a matrix. Every worker keeps every velocity, so any can checkpoint."""
+        assert weight.grad is not None
+        if not (state := self.state[weight]):
+            state["velocity"] = torch.zeros_like(weight)
+        ahead = weight.grad.lerp(state["velocity"].lerp_(weight.grad, 1 - momentum), momentum)
+        return (ahead.bfloat16() if self.in_bfloat16 else ahead).flatten(1)
