@@ -13,6 +13,7 @@ from handnet.structures import Hand
 from handnet.training import distributed
 from handnet.training.hardware import Hardware
 from handnet.training.loop import Trainer, validate
+from handnet.training.muon import Muon
 from handnet.training.run_folder import RunFolder
 from handnet.training.start import freeze_idle_weights
 from handnet.training.step import Step
@@ -47,6 +48,20 @@ def two_steps(case):
     return losses, {n: w.grad for n, w in model.named_parameters() if w.requires_grad}
 
 
+def weights_after_muon(in_bfloat16):
+    """Tall, wide and channels-last weights, and a group with fewer matrices than workers."""
+    torch.manual_seed(0)
+    weights = [torch.randn(shape) for shape in [(24, 8), (8, 24), (8, 8), (8, 8)]]
+    weights.append(torch.randn(8, 4, 3, 3).to(memory_format=torch.channels_last))
+    groups = [{"params": w, "lr": 0.1, "weight_decay": 0.1} for w in (weights[:1], weights[1:])]
+    muon = Muon(groups, 0.9, in_bfloat16)
+    for _ in range(2):
+        for weight in weights:
+            weight.grad = torch.randn_like(weight)
+        muon.step()
+    return weights
+
+
 def labelled_by_the_model(samples):
     """Model-labelled with some of its own boxes, so that an untrained model scores above 0."""
     detector = detector_of(tiny_model()[0])
@@ -61,6 +76,7 @@ def labelled_by_the_model(samples):
 def compute_everything(config):
     results = {case: two_steps(case) for case in CASES}
     results["validation"] = validate(tiny_model()[0], config["samples"])._asdict()
+    results["muon"] = [weights_after_muon(in_bfloat16) for in_bfloat16 in (False, True)]
     torch.save(results, Path(config["folder"], f"{ray.train.get_context().get_world_rank()}.pt"))
     diverge_on_the_second_worker()
 

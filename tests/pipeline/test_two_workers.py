@@ -76,6 +76,13 @@ def test_losses_and_gradients_equal_one_workers(results, case):
         torch.testing.assert_close(result[case], expected, rtol=1e-9, atol=1e-12)
 
 
+@pytest.mark.parametrize("in_bfloat16", [False, True])
+def test_workers_that_share_muons_work_end_with_one_workers_weights(results, in_bfloat16):
+    expected = worker_tasks.weights_after_muon(in_bfloat16)
+    for result in results:
+        torch.testing.assert_close(result["muon"][in_bfloat16], expected)
+
+
 def test_validation_counts_each_of_an_odd_number_of_images_once(results, samples):
     expected = validate(tiny_model()[0], samples)
     assert len(samples) % 2 and 0 < expected.metrics["AP50"] < 100
