@@ -44,9 +44,9 @@ def map_in_turns(function: Callable[[Tensor], Tensor], tensors: list[Tensor]) ->
         function(tensor).contiguous() if owners[index] == rank() else tensor.new_empty(tensor.shape)
         for index, tensor in enumerate(tensors)
     ]
-    for transfer in [
-        dist.broadcast(results[i], owner, async_op=True) for i, owner in owners.items()
-    ]:
+    transfers = [dist.broadcast(results[i], owner, async_op=True) for i, owner in owners.items()]
+    for transfer in transfers:
+        assert transfer is not None
         transfer.wait()
     return results
 
