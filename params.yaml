@@ -93,6 +93,7 @@ pretrain:
     regions: 16                    # per crop, for the box head; msp_rfcn takes the hardest
     region_iou: [0.5, 0.5]         # negative below the first, positive from the second
     positive_share: 0.25           # recon_rcnn: of the regions, at most
+    patches: null                  # per crop, the best-fitting positives to redraw; null: all
   detection:                       # saved with the model
     image_size: 192                # the longer side is scaled to this; auto: fitted to the hands
     anchor_sizes: [24.0, 80.0]     # smallest and largest, in pixels at image_size; or auto
@@ -158,6 +159,7 @@ finetune:
     regions: 16                    # per crop, for the box head; msp_rfcn takes the hardest
     region_iou: [0.5, 0.5]         # negative below the first, positive from the second
     positive_share: 0.25           # recon_rcnn: of the regions, at most
+    patches: null                  # per crop, the best-fitting positives to redraw; null: all
   detection:                       # saved with the model
     image_size: 192                # the longer side is scaled to this; auto: fitted to the hands
     anchor_sizes: [24.0, 80.0]     # smallest and largest, in pixels at image_size; or auto

@@ -197,6 +197,7 @@ class SamplingSettings(Section):
     regions: Annotated[int, Field(strict=True, ge=2)] = 32
     region_iou: Thresholds = (0.5, 0.5)
     positive_share: Overlap = 0.25
+    patches: Count | None = None
 
 
 class DetectionSettings(Section):

@@ -36,6 +36,7 @@ CONDITIONS: list[tuple[str, str, Callable[[Any], bool]]] = [
     ("model", "start", lambda start: start in (None, "backbone")),
     ("loss.adversarial", "loss.reconstruction", bool),
     ("loss.kl", "loss.reconstruction", bool),
+    ("sampling.patches", "loss.reconstruction", bool),
     ("optimizer.discriminator_rate", "loss.reconstruction", bool),
     ("optimizer.discriminator_rate", "loss.adversarial", bool),
     ("schedule.step_epochs", "schedule.kind", lambda kind: kind == "step"),

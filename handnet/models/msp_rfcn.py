@@ -30,6 +30,7 @@ class MspRFCN(TwoStageDetector):
         "model.discriminator_width",
         "optimizer.discriminator_rate",
         "sampling.positive_share",
+        "sampling.patches",
     )
 
     def __init__(self, config: ModelConfig) -> None:

@@ -65,10 +65,12 @@ class ReconRCNN(TwoStageDetector):
         if self.decoder is None:
             return TrainingOutput(terms)
 
-        pooled = pooled.unflatten(0, positive.shape)[:, :most].flatten(0, 1)
-        noise = draw(torch.randn, batch, Purpose.LATENT, most, *self.decoder.code_shape)
+        count = min(most, recipe.sampling.patches or most)
+        redrawn = _best_fitting(boxes[:, :most], truth[:, :most], first.positive, count)
+        pooled = take(pooled.unflatten(0, positive.shape), redrawn).flatten(0, 1)
+        noise = draw(torch.randn, batch, Purpose.LATENT, count, *self.decoder.code_shape)
         fake, divergence = self.decoder(pooled, noise[:, : boxes.shape[1]].flatten(0, 1))
-        real, is_hand = cut_patches(images, truth[:, :most]), first.positive.flatten()
+        real, is_hand = cut_patches(images, take(truth, redrawn)), take(positive, redrawn).flatten()
         terms["reconstruction"] = summed((fake - real).square().mean(dim=(1, 2, 3)), is_hand)
         terms["kl"] = summed(divergence, is_hand)
         return TrainingOutput(terms, Patches(real, fake, is_hand))
@@ -88,3 +90,9 @@ class ReconRCNN(TwoStageDetector):
         images = self.to_unit_range(images)
         patches, _ = self.decoder(self.pool(self.backbone(images), boxes))
         return cut_patches(images, boxes), patches
+
+
+def _best_fitting(boxes: Tensor, truth: Tensor, positive: Tensor, count: int) -> Tensor:
+    """Their places, in order. Regions that are off their true boxes teach the decoder to blur."""
+    fit = overlaps(boxes, truth)[0].where(positive, -1)
+    return fit.argsort(dim=1, descending=True, stable=True)[:, :count].sort().values

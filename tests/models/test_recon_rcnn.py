@@ -69,6 +69,21 @@ def test_the_decoder_reads_the_box_heads_features_and_aims_at_the_true_box():
     torch.testing.assert_close(mean, nn.functional.mse_loss(fake[is_hand], real[is_hand]))
 
 
+def test_with_few_patches_the_decoder_reads_the_regions_that_fit_best():
+    loose = "region_iou=[0.2, 0.2]", "positive_share=1", "regions=64", "patches=2"
+    model, recipe = tiny_model(*(f"pretrain.sampling.{setting}" for setting in loose))
+    detector, batch, decoded = model.detector, random_batch([2, 0]), []
+    detector.decoder.register_forward_pre_hook(lambda _, given: decoded.append(given[0]))
+    _, (real, _, is_hand) = detector(batch, recipe)
+    assert is_hand.tolist() == [True, True, False, False]
+    images = batch.images / 255
+    true_patches = cut_patches(images, batch.boxes)[:2]
+    order = [0, 1] if torch.equal(real[0], true_patches[0]) else [1, 0]
+    assert torch.equal(real[order], true_patches)
+    at_true_boxes = detector.pool(detector.backbone(images), batch.boxes)[:2]
+    torch.testing.assert_close(decoded[0][order], at_true_boxes)
+
+
 def test_the_code_has_the_papers_deviation():
     decoder = tiny_model()[0].detector.decoder
     nn.init.constant_(decoder.sigma.bias, math.log(3))
