@@ -10,9 +10,10 @@ from project import Project, needs_git, until
 from support import REPOSITORY, TINY
 
 from benchmarks.ablation.rows import ROWS, WITH_GAN, WITH_VAE
-from benchmarks.ablation.tables import tables
+from benchmarks.ablation.tables import tables, training_table
 from handnet.params import flatten
 from handnet.presets import preset_settings
+from handnet.training.history import Record
 
 
 def test_the_rows_differ_only_in_what_the_paper_varies():
@@ -51,6 +52,16 @@ def test_a_cell_has_the_mean_the_deviation_and_the_published_figure():
     assert "| vae | 33.0 ± 3.6 (44.0) | 33.0 ± 3.6 (87.0) | 33.0 ± 3.6 (37.9) | 3 |" in text
     assert "| vae-gan | 5.0 (98.7) | 5.0 (79.7) | 1 |" in text
     assert "| fpn | failed (35.2) | failed (78.1) | failed (25.3) | 0 |" in text
+
+
+def test_training_is_timed_without_validation_and_its_losses_are_the_late_ones():
+    def history(seconds, *errors):
+        steps = [Record(0, 1, {"loss/reconstruction": error}, seconds) for error in errors]
+        return [*steps, Record(0, 1, {"val/mAP": 50}, 600)]
+
+    runs = [history(15, 9, 9, 0.02, 0.04), history(45, 9, 9, 0.01, 0.01)]
+    text = training_table({row: [] for row in ROWS} | {WITH_VAE: runs})
+    assert "| vae | 2.0 ± 1.4 | 0.0200 ± 0.0141 |  |" in text
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.ablation.pictures import plot_rows
 from benchmarks.ablation.rows import EGOHANDS, OXFORD, ROWS, WITH_GAN, WITH_VAE, Row
 from benchmarks.ablation.study import Study
-from benchmarks.ablation.tables import tables
+from benchmarks.ablation.tables import tables, training_table
 from handnet.errors import HandnetError, exit_on_error
 from handnet.evaluation.coco import CURVE_IOUS
 from handnet.evaluation.report import METRICS_FILE
@@ -57,6 +57,7 @@ def report(study: Study, finished: list[str]) -> None:
 
     titles = {phase: data.dataset.title for phase, data in study.data.items()}
     text = tables({row: read(row, METRICS_FILE) for row in ROWS}, titles)
+    text += training_table({row: [study.history(name) for name in names[row]] for row in ROWS})
     write_text(REPORTS / "tables.md", text)
     for rows in (OXFORD, EGOHANDS):
         phase = rows[0].phase

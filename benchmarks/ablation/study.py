@@ -20,7 +20,7 @@ from handnet.registry.runs import Run, RunDescription
 from handnet.registry.store import Store, mlflow_errors
 from handnet.registry.tracker import Tracker
 from handnet.structures import Dataset
-from handnet.training.history import validations
+from handnet.training.history import Record, validations
 from handnet.training.run_folder import RunFolder
 from handnet.training.start import Start
 from pipelines.errands import Errand
@@ -89,13 +89,16 @@ class Study:
                     tracker.set_status(self.replicates[name].description, "KILLED")
         return failures
 
+    def history(self, name: str) -> list[Record]:
+        return self.replicates[name].run.history() or []
+
     def collect(self, name: str, folder: Path) -> None:
         """Fetch a finished run's report, and give MLflow whatever it lacks."""
         _, _, run, description = self.replicates[name]
         (run.folder / workers.REPORT).download(folder)
         with mlflow_errors("take the runs; run the same command again"):
             logged = Run.open(self.store, description)
-            logged.log(run.history() or [])
+            logged.log(self.history(name))
             metrics = flatten(read_json(folder / METRICS_FILE), prefix="test/")
             logged.log_report(metrics, folder / PICTURES, PICTURES)
             logged.set_status("FINISHED")
