@@ -24,6 +24,11 @@ class Placement:
         """What Ray reserves for each worker."""
         return {"GPU": self.gpus} if self.gpus else {"CPU": self.threads}
 
+    def room_in(self, nodes: list[Node]) -> int:
+        """How many such workers the nodes hold at once."""
+        ((kind, amount),) = self.resources.items()
+        return sum(int(node.get(kind, 0) // amount) for node in nodes)
+
     def __str__(self) -> str:
         gpu = "a GPU" if self.gpus == 1 else f"{self.gpus:g} of a GPU"
         each = gpu if self.gpus else _counted(self.threads, "CPU thread")

@@ -84,7 +84,7 @@ def test_a_killed_study_continues_and_leaves_the_project_alone(
     assert sorted(run.info.run_name for run in project.runs()) == sorted(
         f"{row.name}-seed0" for row in ROWS
     )
-    reports = project.root / "reports" / "ablation"
+    reports, spans = project.root / "reports" / "ablation", []
     for name, run in runs.items():
         score = json.loads((reports / name / "metrics.json").read_text())["mAP"]
         assert (run.info.status, run.data.metrics["test/mAP"]) == ("FINISHED", score)
@@ -94,6 +94,10 @@ def test_a_killed_study_continues_and_leaves_the_project_alone(
         folder = project.root / "work" / "storage" / run.data.tags["storage.folder"]
         trained_on = json.loads((folder / "model" / "config.json").read_text())["trained_on"]
         assert len(trained_on) == (2 if name.startswith("oxford-ego") else 1)
+        history = json.loads((folder / "history.json").read_text())
+        spans.append((history[0]["timestamp"], (folder / "scored").stat().st_mtime))
+    at_once = max(sum(start <= moment < end for start, end in spans) for moment, _ in spans)
+    assert at_once <= os.cpu_count()
     assert len(list(reports.glob("*.png"))) == 5
     assert (project.root / "params.yaml").read_bytes() == params
     assert not project.versions() and not (project.root / "outputs").exists()

@@ -37,9 +37,10 @@ def main() -> None:
     with alone_in("ablation"):
         with ray_session(preset.compute) as nodes:
             placement, _ = choose_trial_placement(preset.compute, nodes, 1, 1.0, None)
-            study = Study(preset, given.seeds)
-            print(f"Training {len(study.replicates)} runs, each on {placement}.", flush=True)
-            failures = study.run(placement)
+            study, room = Study(preset, given.seeds), placement.room_in(nodes)
+            runs = f"{len(study.replicates)} runs, up to {room} at a time"
+            print(f"Training {runs}, each on {placement}.", flush=True)
+            failures = study.run(placement, room)
         report(study, [name for name in study.replicates if name not in failures])
     if failures:
         causes = "".join(f"\n  {name}: {cause}" for name, cause in failures.items())

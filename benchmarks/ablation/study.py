@@ -60,14 +60,14 @@ class Study:
             for row in ROWS:
                 self.replicates[_name(row, seed)] = self._replicate(row, seed)
 
-    def run(self, placement: Placement) -> dict[str, str]:
+    def run(self, placement: Placement, room: int) -> dict[str, str]:
         """Returns why a run failed, by its name."""
         ray.cloudpickle.register_pickle_by_value(workers)
         failures: dict[str, str] = {}
         running = set()
         with Tracker(self.store) as tracker:
             try:
-                for name, news in Errand(workers.run_all, self._orders(placement)):
+                for name, news in Errand(workers.run_all, self._orders(placement), room):
                     description = self.replicates[name].description
                     if isinstance(news, str):
                         print(f"{name}: {news}", flush=True)

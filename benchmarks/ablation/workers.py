@@ -24,28 +24,38 @@ class Order(NamedTuple):
     after: str | None  # the order whose model it starts from
 
 
-def run_all(post: Post, orders: dict[str, Order]) -> None:
-    """Posts (name, news) while a run trains, then (name, None) or (name, its exception)."""
+def run_all(post: Post, orders: dict[str, Order], room: int) -> None:
+    """Posts (name, news) while a run trains, then (name, None) or (name, its exception).
+
+    Ray lends out a task's cores whenever it waits, so it is given only `room` tasks at a time.
+    """
+    waiting = dict(orders)
+    running: dict[ray.ObjectRef, str] = {}
     models: dict[str, ray.ObjectRef] = {}
-    for name, (job, after) in orders.items():
-        task = ray.remote(
-            num_cpus=job.placement.resources.get("CPU", 0),
-            num_gpus=job.placement.gpus,
-            max_retries=job.settings.compute.restarts,
-        )(_train_and_score)
-        job = replace(job, start=models[after]) if after else job
-        # As an argument of its own, the start is awaited before the task takes a GPU.
-        models[name] = task.remote(post, name, job, job.start)
-    waiting = {model: name for name, model in models.items()}
-    while waiting:
-        (ended,), _ = ray.wait(list(waiting))
-        name = waiting.pop(ended)
+    while waiting or running:
+        ready = [name for name, (_, after) in waiting.items() if not after or after in models]
+        for name in ready[: room - len(running)]:
+            job, after = waiting.pop(name)
+            running[_submit(post, name, replace(job, start=models[after]) if after else job)] = name
+        (ended,), _ = ray.wait(list(running))
+        name = running.pop(ended)
+        models[name] = ended
         try:
             ray.get(ended)
         except ray.exceptions.RayError as error:
             post((name, RuntimeError(str(getattr(error, "cause", error)))))
         else:
             post((name, None))
+
+
+def _submit(post: Post, name: str, job: Job) -> ray.ObjectRef:
+    task = ray.remote(
+        num_cpus=job.placement.resources.get("CPU", 0),
+        num_gpus=job.placement.gpus,
+        max_retries=job.settings.compute.restarts,
+    )(_train_and_score)
+    # As an argument of its own, a start that failed fails the task at once.
+    return task.remote(post, name, job, job.start)
 
 
 def _train_and_score(post: Post, name: str, job: Job, _start: Start) -> Start:

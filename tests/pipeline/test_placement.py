@@ -48,3 +48,9 @@ def test_trials_side_by_side(nodes, workers, share, parallel, expected):
 def test_a_trial_cannot_have_more_gpus_than_the_cluster():
     with pytest.raises(HandnetError, match=r"--workers is 5.*only 4 GPUs.*compute\.max_gpus"):
         choose_trial_placement(ComputeSettings(), [{"CPU": 16, "GPU": 4}], 5, 1, None)
+
+
+def test_a_worker_needs_its_room_on_one_node():
+    nodes = [{"CPU": 5}, {"CPU": 3, "GPU": 3}]
+    assert Placement(1, gpus=0, threads=2, loaders=0).room_in(nodes) == 3
+    assert Placement(1, gpus=1, threads=4, loaders=0).room_in(nodes) == 3
