@@ -4,16 +4,25 @@ import json
 import os
 import re
 import signal
+import time
 
 import pytest
+import ray
 from project import Project, needs_git, until
 from support import REPOSITORY, TINY
 
+from benchmarks.ablation import workers
 from benchmarks.ablation.rows import ROWS, WITH_GAN, WITH_VAE
 from benchmarks.ablation.tables import tables, training_table
 from handnet.params import flatten
 from handnet.presets import preset_settings
+from handnet.storage import Folder
 from handnet.training.history import Record
+from handnet.training.run_folder import RunFolder
+from pipelines.cluster import ray_session
+from pipelines.errands import Errand
+from pipelines.job import Job
+from pipelines.placement import Placement
 
 
 def test_the_rows_differ_only_in_what_the_paper_varies():
@@ -65,6 +74,33 @@ def test_training_is_timed_without_validation_and_its_losses_are_the_late_ones()
 
 
 @pytest.mark.slow
+def test_a_run_that_waits_keeps_its_cores_and_one_that_fails_ends_only_its_followers(tmp_path):
+    class Failing(Job):
+        def train(self, device):
+            yield "started"
+            ray.get(ray.remote(num_cpus=0)(lambda: time.sleep(2)).remote())
+            raise ValueError("diverged")
+
+    settings = preset_settings("demo")
+    ray.cloudpickle.register_pickle_by_value(workers)
+    with ray_session(settings.compute) as nodes:
+        whole = Placement(1, gpus=0, threads=int(nodes[0]["CPU"]), loaders=0)
+        run = RunFolder(Folder.at(tmp_path / "run"))
+        job = Failing(settings, "pretrain", ray.put(None), tmp_path, whole, run)
+        starts = {"first": None, "follower": "first", "second": None}
+        orders = {name: workers.Order(job, after) for name, after in starts.items()}
+        errand = Errand(workers.run_all, orders, whole.room_in(nodes))
+        heard = [(name, str(news)) for name, news in errand]
+    assert heard == [
+        ("first", "started"),
+        ("first", "diverged"),
+        ("follower", "diverged"),
+        ("second", "started"),
+        ("second", "diverged"),
+    ]
+
+
+@pytest.mark.slow
 @needs_git
 def test_a_killed_study_continues_and_leaves_the_project_alone(
     tmp_path, oxford_folder, egohands_folder
@@ -84,7 +120,7 @@ def test_a_killed_study_continues_and_leaves_the_project_alone(
     assert sorted(run.info.run_name for run in project.runs()) == sorted(
         f"{row.name}-seed0" for row in ROWS
     )
-    reports, spans = project.root / "reports" / "ablation", []
+    reports = project.root / "reports" / "ablation"
     for name, run in runs.items():
         score = json.loads((reports / name / "metrics.json").read_text())["mAP"]
         assert (run.info.status, run.data.metrics["test/mAP"]) == ("FINISHED", score)
@@ -94,10 +130,6 @@ def test_a_killed_study_continues_and_leaves_the_project_alone(
         folder = project.root / "work" / "storage" / run.data.tags["storage.folder"]
         trained_on = json.loads((folder / "model" / "config.json").read_text())["trained_on"]
         assert len(trained_on) == (2 if name.startswith("oxford-ego") else 1)
-        history = json.loads((folder / "history.json").read_text())
-        spans.append((history[0]["timestamp"], (folder / "scored").stat().st_mtime))
-    at_once = max(sum(start <= moment < end for start, end in spans) for moment, _ in spans)
-    assert at_once <= os.cpu_count()
     assert len(list(reports.glob("*.png"))) == 5
     assert (project.root / "params.yaml").read_bytes() == params
     assert not project.versions() and not (project.root / "outputs").exists()
