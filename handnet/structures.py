@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 if TYPE_CHECKING:
     import torch
 
+Array = TypeVar("Array", np.ndarray, "torch.Tensor")
 Box = tuple[float, float, float, float]
 Point = tuple[float, float]
 Attributes = dict[str, tuple[str, ...]]  # the values of each, such as side: left, right
@@ -29,6 +30,16 @@ class Hand:
 
 
 @dataclass(frozen=True)
+class Source:
+    """One of the datasets that are trained on together."""
+
+    name: str = ""
+    weight: float = 1.0  # its part of the crops
+    is_exhaustive: bool = True  # every hand is labelled, so the rest is background
+    tighten: bool = False  # its rotated rectangles teach the tight box, as the other sources do
+
+
+@dataclass(frozen=True)
 class Sample:
     path: Path
     name: str  # unique in its split
@@ -38,6 +49,7 @@ class Sample:
     video: str | None = None
     image_id: str | None = field(default=None, compare=False)  # in the source's COCO file
     fingerprint: str | None = field(default=None, compare=False)  # of its pixels
+    source: Source = Source()
 
     @property
     def boxes(self) -> np.ndarray:
@@ -61,6 +73,7 @@ class Dataset:
     name: str
     splits: dict[str, list[Sample]]
     generated: bool = False
+    parts: tuple[Dataset, ...] = ()  # of a mixture, whose splits are theirs together
 
     @property
     def title(self) -> str:
@@ -85,10 +98,25 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
+    @staticmethod
+    def concatenate(parts: Sequence[Detections]) -> Detections:
+        """In the order given."""
+        attributes = {
+            name: Labels(
+                *map(np.concatenate, zip(*(p.attributes[name] for p in parts), strict=True))
+            )
+            for name in parts[0].attributes
+        }
+        boxes, scores = np.vstack([p.boxes for p in parts]), np.hstack([p.scores for p in parts])
+        return Detections(boxes, scores, attributes)
+
     def select(self, kept: np.ndarray) -> Detections:
         """By a mask or by indices."""
         attributes = {name: Labels(v[kept], s[kept]) for name, (v, s) in self.attributes.items()}
         return Detections(self.boxes[kept], self.scores[kept], attributes)
+
+    def best(self, count: int | None = None) -> Detections:
+        return self.select(np.argsort(-self.scores, kind="stable")[:count])
 
     def above(self, threshold: float) -> Detections:
         return self.select(self.scores >= threshold)
@@ -108,17 +136,31 @@ class Batch(NamedTuple):
     boxes: torch.Tensor  # (B, G, 4)
     is_hand: torch.Tensor  # (B, G); false for padding and for ignored hands
     is_ignored: torch.Tensor  # (B, G); marked so or mostly cut off, so neither hand nor background
+    is_exhaustive: torch.Tensor  # (B,); else what is far from every label may be a hand too
     labels: dict[str, torch.Tensor]  # (B, G) for each attribute: a value's index, or UNLABELLED
     seeds: list[int]  # each crop's own source of random draws
     names: list[str]
 
     def to(self, device: torch.device) -> Batch:
-        images, boxes, is_hand, is_ignored = (
-            tensor.to(device, non_blocking=True)
-            for tensor in (self.images, self.boxes, self.is_hand, self.is_ignored)
+        images, boxes, is_hand, is_ignored, is_exhaustive = (
+            tensor.to(device, non_blocking=True) for tensor in self[:5]
         )
         labels = {name: label.to(device, non_blocking=True) for name, label in self.labels.items()}
-        return Batch(images, boxes, is_hand, is_ignored, labels, self.seeds, self.names)
+        return Batch(
+            images, boxes, is_hand, is_ignored, is_exhaustive, labels, self.seeds, self.names
+        )
+
+
+def has_hands(samples: Sequence[Sample]) -> bool:
+    return any(sample.hand_count for sample in samples)
+
+
+def by_source(samples: Sequence[Sample]) -> dict[str, list[int]]:
+    """The places of each source's samples."""
+    places: dict[str, list[int]] = {}
+    for place, sample in enumerate(samples):
+        places.setdefault(sample.source.name, []).append(place)
+    return places
 
 
 def to_xywh(box: Box) -> list[float]:
@@ -136,15 +178,15 @@ def enclosing_box(points: np.ndarray) -> np.ndarray:
     return np.concatenate([points.min(axis=-2), points.max(axis=-2)], axis=-1)
 
 
-def box_areas(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[..., 2:] - boxes[..., :2]).clip(min=0).prod(axis=-1)
+def box_areas(boxes: Array) -> Array:
+    return (boxes[..., 2:] - boxes[..., :2]).clip(min=0).prod(-1)
 
 
-def box_intersections(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def box_intersections(first: Array, second: Array) -> Array:
     """The area shared by each of N boxes with each of M, as (N, M)."""
-    low = np.maximum(first[:, None, :2], second[None, :, :2])
-    high = np.minimum(first[:, None, 2:], second[None, :, 2:])
-    return (high - low).clip(min=0).prod(axis=-1)
+    low = first[:, None, :2].clip(min=second[None, :, :2])
+    high = first[:, None, 2:].clip(max=second[None, :, 2:])
+    return (high - low).clip(min=0).prod(-1)
 
 
 def box_ious(first: np.ndarray, second: np.ndarray) -> np.ndarray:

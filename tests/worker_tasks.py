@@ -15,10 +15,11 @@ from handnet.structures import Hand
 from handnet.training import distributed, hardware
 from handnet.training.hardware import Hardware
 from handnet.training.initial_weights import freeze_idle_weights
-from handnet.training.loop import Trainer, validate
+from handnet.training.loop import Trainer
 from handnet.training.muon import Muon
 from handnet.training.run_folder import RunFolder
 from handnet.training.step import Step
+from handnet.training.validation import validate
 from handnet.utils.storage import Folder
 
 # The hands in each crop of each pass. The first half of a pass goes to the first worker.

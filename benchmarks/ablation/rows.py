@@ -31,6 +31,7 @@ class Row:
             "seed": seed,
             "model.pyramid": self.pyramid,
             "finetune.start": "pretrain" if self.start else "backbone",
+            "finetune.retain": 0,  # the paper fine-tunes on the new data alone
             f"{self.phase}.patience": None,
         }
         if not self.pyramid:  # its one level must cover all sizes

@@ -11,7 +11,7 @@ from benchmarks.ablation.rows import ROWS, Row
 from handnet.cluster.remote_task import RemoteTask
 from handnet.cluster.session import reachable
 from handnet.config.settings import PHASES, PhaseName, Settings
-from handnet.data.dataset import read_dataset
+from handnet.data.mixture import read_phase_data
 from handnet.registry.mlflow_logger import MlflowLogger
 from handnet.registry.publishing import log_finished_run
 from handnet.registry.runs import RunDescription
@@ -126,5 +126,5 @@ def _prepare_data(preset: Settings, phase: PhaseName) -> Data:
     shutil.rmtree(work, ignore_errors=True)
     download(stage := Phase(phase, preset, paths))
     convert(stage)
-    dataset = read_dataset(paths.dataset)
+    dataset = read_phase_data(paths.dataset)
     return Data(paths.dataset, digest_path(paths.dataset), dataset, origin_tags(phase, dataset))

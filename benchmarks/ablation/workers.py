@@ -8,8 +8,8 @@ from typing import NamedTuple
 import ray
 
 from handnet.cluster.remote_task import Post
-from handnet.data.dataset import read_dataset
-from handnet.evaluation.report import Report
+from handnet.data.mixture import read_phase_data
+from handnet.evaluation.detector_report import report_on
 from handnet.inference.detector import HandDetector
 from handnet.inference.torch_engine import TorchEngine
 from handnet.training.initial_weights import Start
@@ -68,8 +68,8 @@ def _train_and_score(post: Post, name: str, job: Job, start: Start) -> Start:
         run.model.download(model)
         if SCORED not in run.folder.names():
             detector = HandDetector(TorchEngine.load(model, device))
-            dataset = read_dataset(job.dataset(), ("test",))
-            Report.of_detector(dataset, "test", detector, job.settings.viva).write(reports)
+            dataset = read_phase_data(job.dataset(), ("test",))
+            report_on(dataset, "test", detector, job.settings.viva).write(reports)
             (run.folder / REPORT).upload(reports)
             run.folder.write(SCORED, b"")
         return Start.load(job.settings.model, model)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from handnet.cli.options import PARAMS, Device, Replace, located
+from handnet.cli.options import PARAMS, Device, ImageSize, Replace, Tiles, located
 from handnet.errors import HandnetError
 from handnet.utils.outputs import Outputs
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Split = StrEnum("Split", ["train", "val", "test"])
 Format = StrEnum("Format", ["auto", "coco", "voc", "yolo", "csv", "cvat", "labelme", "labelstudio"])
 Unlabelled = StrEnum("Unlabelled", ["stop", "skip", "background"])
+Coverage = StrEnum("Coverage", ["all", "some", "none"])
 
 Source = Annotated[str, typer.Argument(help="A dataset: a folder, an archive, a URL or s3://.")]
 HandsOption = Annotated[
@@ -28,6 +29,9 @@ FormatOption = Annotated[Format, typer.Option(help="That of the labels.")]
 UnlabelledOption = Annotated[
     Unlabelled, typer.Option(help="For images with no label. `stop` skips up to 5% of them.")
 ]
+CoverageOption = Annotated[
+    Coverage, typer.Option(help="Which hands are labelled. `none`: the images show no hand.")
+]
 SkipOption = Annotated[bool, typer.Option("--skip-broken", help="Leave out images with problems.")]
 
 
@@ -38,6 +42,7 @@ def check(
     format: FormatOption = Format.auto,
     unlabelled: UnlabelledOption = Unlabelled.stop,
     skip_broken: SkipOption = False,
+    coverage: CoverageOption = Coverage.all,
     replace: Replace = False,
 ) -> None:
     """Report what a dataset holds and what is wrong with it. It fails if `convert` would."""
@@ -47,7 +52,7 @@ def check(
     from handnet.data.ingest.convert import refuse_writing_into
     from handnet.data.ingest.scan import scan
 
-    settings = _data_settings(hands, format, unlabelled, skip_broken)
+    settings = _data_settings(hands, format, unlabelled, skip_broken, coverage)
     if sheet and sheet.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
         raise HandnetError(f"--sheet takes a .png, .jpg or .webp file, not {sheet}")
     job = ["check", located(source)] if sheet else ["check"]  # the default serves every source
@@ -71,6 +76,7 @@ def convert(
     format: FormatOption = Format.auto,
     unlabelled: UnlabelledOption = Unlabelled.stop,
     skip_broken: SkipOption = False,
+    coverage: CoverageOption = Coverage.all,
     replace: Replace = False,
 ) -> None:
     """Convert a dataset to COCO JSON."""
@@ -79,7 +85,7 @@ def convert(
     from handnet.data.download.sources import opened
     from handnet.data.ingest.convert import convert_dataset
 
-    settings = _data_settings(hands, format, unlabelled, skip_broken)
+    settings = _data_settings(hands, format, unlabelled, skip_broken, coverage)
     outputs = Outputs.of_folder(out, ["convert", located(source)], replace)
     for path in split_files(out):
         outputs.claim(path)
@@ -101,16 +107,19 @@ def evaluate(
     format: FormatOption = Format.auto,
     unlabelled: UnlabelledOption = Unlabelled.stop,
     skip_broken: SkipOption = False,
+    coverage: CoverageOption = Coverage.all,
+    image_size: ImageSize = None,
+    tiles: Tiles = False,
     device: Device = None,
     replace: Replace = False,
 ) -> None:
     """Score a model, or any program's detections, on a dataset."""
     from handnet.data.ingest.convert import refuse_writing_into
     from handnet.evaluation.report import report_files
-    from handnet.evaluation.scoring import score_source
+    from handnet.evaluation.scoring import ModelOptions, score_source
     from handnet.utils.files import write_json
 
-    settings = _data_settings(hands, format, unlabelled, skip_broken)
+    settings = _data_settings(hands, format, unlabelled, skip_broken, coverage)
     job = ["evaluate", located(source), located(model), str(split)]
     if json:
         figures = Outputs.of_file(json, job, replace)
@@ -124,7 +133,8 @@ def evaluate(
         reports = Outputs.of_folder(report, job, replace)
         for path in report_files(report):
             reports.claim(path)
-    with score_source(source, model, split, settings, device, PARAMS) as result:
+    options = ModelOptions(device, image_size, tiles)
+    with score_source(source, model, split, settings, options, PARAMS) as result:
         print(result.summary())
         for path in result.write(report) if report else ():
             reports.record(path)
@@ -134,11 +144,16 @@ def evaluate(
 
 
 def _data_settings(
-    hands: str | None, format: str, unlabelled: str, skip_broken: bool
+    hands: str | None, format: str, unlabelled: str, skip_broken: bool, coverage: str
 ) -> "DataSettings":
     from handnet.config.settings import DataSettings
 
     if hands is not None and not all(map(str.strip, hands.split(","))):
         raise HandnetError("--hands takes `all`, or names with commas between them")
-    labels = {"format": str(format), "unlabelled": str(unlabelled), "skip_broken": skip_broken}
+    labels = {
+        "format": str(format),
+        "unlabelled": str(unlabelled),
+        "skip_broken": skip_broken,
+        "coverage": str(coverage),
+    }
     return DataSettings.model_validate({"hands": hands, "labels": labels})

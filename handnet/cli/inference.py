@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from handnet.cli.options import Device, Replace, located
+from handnet.cli.options import Device, ImageSize, Replace, Tiles, located
 from handnet.errors import HandnetError
 from handnet.utils.files import counted
 from handnet.utils.outputs import Outputs
@@ -24,6 +24,8 @@ def detect(
     threshold: Annotated[
         float | None, typer.Option(help="The lowest score; by default the model's own.")
     ] = None,
+    image_size: ImageSize = None,
+    tiles: Tiles = False,
     device: Device = None,
     replace: Replace = False,
 ) -> None:
@@ -46,7 +48,7 @@ def detect(
         for given in listed:
             assert given.copy
             copies.claim(given.copy, given.source)
-    detector = HandDetector.load(model, device)
+    detector = HandDetector.load(model, device, image_size=image_size, tiles=tiles)
     if others:
         print(f"Files that are no image or video: {counted(others)}.", file=sys.stderr)
     raise typer.Exit(detect_all(detector, listed, threshold, json_file, copies))

@@ -11,6 +11,12 @@ Replace = Annotated[
     bool, typer.Option("--replace", help="Overwrite files that this job did not write.")
 ]
 Device = Annotated[str | None, typer.Option(help="cpu or cuda; by default the best.")]
+ImageSize = Annotated[
+    int | None, typer.Option(help="The longer side to look at; by default the model's own.")
+]
+Tiles = Annotated[
+    bool, typer.Option("--tiles", help="Also look at overlapping tiles, for small hands.")
+]
 
 
 def located(argument: str) -> Path | str:

@@ -41,7 +41,7 @@ def train(
 
 
 def preset(
-    name: Annotated[str, typer.Argument(help="Such as demo, cpu, own, gpu or paper.")],
+    name: Annotated[str, typer.Argument(help="Such as demo, open, general, own, cpu or gpu.")],
     overrides: Annotated[list[str] | None, typer.Argument(help="Settings, as key=value.")] = None,
 ) -> None:
     """Write a preset and overrides into params.yaml, keeping `compute`, comments and a copy."""
@@ -89,6 +89,8 @@ def doctor() -> None:
 def _shown(value: Any) -> str:
     from handnet.data.download.locations import without_secrets
 
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key}: {_shown(own)}' for key, own in value.items())}}}"
     if isinstance(value, list):
         return f"[{', '.join(map(_shown, value))}]"
     return without_secrets(value) if isinstance(value, str) else json.dumps(value, default=str)

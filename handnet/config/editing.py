@@ -8,7 +8,13 @@ from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq
 
-from handnet.config.params import flatten, parse_settings, read_yaml, with_changes
+from handnet.config.params import (
+    flatten,
+    parse_settings,
+    read_yaml,
+    replacing_sources,
+    with_changes,
+)
 from handnet.config.presets import differences, nearest_preset, parse_overrides, preset_settings
 from handnet.config.settings import Settings
 from handnet.errors import HandnetError
@@ -55,7 +61,7 @@ def changed_settings(path: Path, changes: dict[str, Any]) -> Settings:
 def change_params(path: Path, changes: dict[str, Any]) -> None:
     """Set some dotted keys in the file, and nothing else."""
     expected, document = changed_settings(path, changes), read_yaml(path, round_trip=True)
-    for key, value in changes.items():
+    for key, value in replacing_sources(changes).items():
         *sections, last = key.split(".")
         node = document
         for section in sections:
@@ -85,6 +91,7 @@ def _fill(node: Any, value: Any) -> Any:
             node[key] = _fill(node.get(key), child)
         return node
     if isinstance(value, list):
-        value = CommentedSeq(value)
-        value.fa.set_flow_style()
+        value = CommentedSeq(_fill(None, entry) for entry in value)
+        if not any(isinstance(entry, dict) for entry in value):
+            value.fa.set_flow_style()
     return value

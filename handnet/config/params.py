@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 
-from handnet.config.settings import FORMAT_VERSION, Settings
-from handnet.config.types import Section, UnknownKeyError
+from handnet.config.settings import FORMAT_VERSION, PHASES, Settings, SourceSettings
+from handnet.config.types import Section, UnknownKeyError, merge
 from handnet.errors import HandnetError
 
 
@@ -16,7 +16,8 @@ def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in values.items():
         name = f"{prefix}{key}"
-        flat |= flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
+        is_section = isinstance(value, dict) and key != "rename"  # whose keys are users' text
+        flat |= flatten(value, f"{name}.") if is_section else {name: value}
     return flat
 
 
@@ -26,17 +27,25 @@ def override(settings: Settings, changes: dict[str, Any], origin: str) -> Settin
 
 
 def with_changes(values: Any, changes: dict[str, Any]) -> Any:
-    for key, value in changes.items():
+    for key, value in replacing_sources(changes).items():
         for part in reversed(key.split(".")):
             value = {part: value}
-        values = _merge(values, value)
+        values = merge(values, value)
     return values
 
 
-def _merge(base: Any, change: Any) -> Any:
-    if not (isinstance(base, dict) and isinstance(change, dict)):
-        return change
-    return base | {key: _merge(base.get(key), value) for key, value in change.items()}
+def replacing_sources(changes: dict[str, Any]) -> dict[str, Any]:
+    """A new `source` empties `sources`, and new `sources` clear `source`."""
+    cleared: dict[str, Any] = {}
+    given = flatten(changes)
+    for one, several in ((f"{phase}.source", f"{phase}.sources") for phase in PHASES):
+        if given.get(one) and given.get(several):
+            raise HandnetError(f"give {one} or {several}, not both")
+        if given.get(one):
+            cleared[several] = []
+        if given.get(several):
+            cleared[one] = None
+    return cleared | changes
 
 
 def load_settings(path: Path) -> Settings:
@@ -66,8 +75,13 @@ def parse_settings(values: Any, origin: str) -> Settings:
 
 def _describe(problem: Any) -> str:
     # pydantic's locations also name the members of a union, which are no keys.
-    known = {key for key in flatten_keys(Settings) for key in key.split(".")}
-    keys = [part for part in problem["loc"] if part in known]
+    dotted = (*flatten_keys(Settings), *flatten_keys(SourceSettings))
+    known, place = {part for key in dotted for part in key.split(".")}, problem["loc"]
+    keys = [
+        f"sources (entry {place[n + 1] + 1})" if part == "sources" and place[n + 1 :] else part
+        for n, part in enumerate(place)
+        if part in known
+    ]
     cause = problem.get("ctx", {}).get("error")
     if isinstance(cause, UnknownKeyError):
         keys.append(cause.key)

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Discriminator, Field, Tag, field_validator, model_serializer, model_validator
 
 from handnet.config.types import (
     Address,
@@ -13,20 +13,27 @@ from handnet.config.types import (
     Decay,
     Fraction,
     ImageSize,
+    Label,
+    Mirrors,
+    Name,
     NonNegative,
     Overlap,
     Positive,
     Range,
     Section,
+    Sha256,
     Text,
     Thresholds,
     Whole,
+    given_values,
+    merge,
 )
 from handnet.models.msp_rfcn.settings import MspRFCNSettings
 from handnet.models.recon_rcnn.settings import ReconRCNNSettings
 
 FORMAT_VERSION = 1
 AUTO = "auto"
+SMALLEST_HAND = 16  # pixels, that `augment.any_size` teaches
 
 PhaseName = Literal["pretrain", "finetune"]
 PHASES: tuple[PhaseName, ...] = get_args(PhaseName)
@@ -84,14 +91,21 @@ class LabelSettings(Section):
     format: LabelFormat = "auto"
     unlabelled: Literal["stop", "skip", "background"] = "stop"
     skip_broken: bool = False
+    coverage: Literal["all", "some", "none"] = "all"
 
 
 class DataSettings(Section):
     """The part of a phase that decides how its source is read."""
 
     hands: Literal["all"] | Annotated[tuple[Text, ...], Field(min_length=1)] | None = None
+    rename: dict[Label, Label] | None = None
     labels: LabelSettings = LabelSettings()
     split: SplitSettings = SplitSettings()
+
+    @property
+    def data_settings(self) -> "DataSettings":
+        """Without the keys of a subclass."""
+        return DataSettings(**{key: getattr(self, key) for key in DataSettings.model_fields})
 
     @field_validator("hands", mode="before")
     @classmethod
@@ -101,6 +115,33 @@ class DataSettings(Section):
             return "all"
         names = str(hands).split(",") if isinstance(hands, str | int) else hands
         return [str(name).strip() for name in names] if isinstance(names, list) else names
+
+
+class SourceSettings(DataSettings):
+    """An entry of `sources`. What it leaves out of `DataSettings` is as in its phase."""
+
+    source: Mirrors
+    name: Name | None = None
+    sha256: Sha256 | None = None
+    folder: Text | None = None
+    files: Annotated[tuple[Text, ...], Field(min_length=1)] | None = None
+    weight: Positive = 1.0
+    attributes: tuple[Text, ...] | None = None
+    terms: Text | None = None
+
+    @property
+    def mirrors(self) -> tuple[str, ...]:
+        return (self.source,) if isinstance(self.source, str) else self.source
+
+    @model_serializer(mode="wrap")
+    def _only_what_is_given(self, dump: Any) -> Any:
+        return given_values(self, dump(self))
+
+
+SourceEntry = Annotated[
+    Annotated[Address, Tag("an address")] | Annotated[SourceSettings, Tag("a mapping")],
+    Discriminator(lambda entry: "an address" if isinstance(entry, str) else "a mapping"),
+]
 
 
 class OptimizerSettings(Section):
@@ -139,6 +180,13 @@ class AugmentSettings(Section):
     rotation: Annotated[float, Field(strict=True, ge=0, le=180)] = 15.0
     flip: Fraction = 0.5
     colour: Annotated[float, Field(strict=True, ge=0, le=0.5)] = 0.2
+    any_size: Fraction = 0.0
+    stretch: Annotated[float, Field(strict=True, ge=1, le=2)] = 1.0
+    quarter_turns: Fraction = 0.0
+    mosaic: Fraction = 0.0
+    paste: Fraction = 0.0
+    gloves: Fraction = 0.0
+    camera: Fraction = 0.0
 
 
 class SamplingSettings(Section):
@@ -153,6 +201,7 @@ class SamplingSettings(Section):
 
 class DetectionSettings(Section):
     image_size: ImageSize = 640
+    coarse_size: ImageSize | None = None
     anchor_sizes: Range = (20.0, 180.0)
     candidates: Count = 600
     proposal_nms: Overlap = 0.7
@@ -204,21 +253,42 @@ class PhaseSettings(Recipe, DataSettings):
     crops_per_epoch: Count | Auto | None = None  # type: ignore[assignment]
     augment: OpenAugmentSettings = OpenAugmentSettings()
     detection: OpenDetectionSettings = OpenDetectionSettings()
-    name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] | None = None
-    source: Address | Annotated[tuple[Address, ...], Field(min_length=1)]
-    sha256: Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")] | None = None
+    name: Name | None = None
+    source: Mirrors | None = None
+    sha256: Sha256 | None = None
+    sources: tuple[SourceEntry, ...] = ()
 
     @property
-    def data_settings(self) -> DataSettings:
-        return DataSettings(hands=self.hands, labels=self.labels, split=self.split)
+    def entries(self) -> tuple[SourceSettings, ...]:
+        """Those of `sources` in full, or else `source` as the only one."""
+        given = self.model_dump(include={"sources"})["sources"]
+        given = given or [{"source": self.source, "sha256": self.sha256}]
+        shared = self.data_settings.model_dump()
+        mappings = ({"source": entry} if isinstance(entry, str) else entry for entry in given)
+        return tuple(SourceSettings.model_validate(merge(shared, entry)) for entry in mappings)
 
-    @property
-    def sources(self) -> tuple[str, ...]:
-        return (self.source,) if isinstance(self.source, str) else self.source
+    @field_validator("sources", mode="before")
+    @classmethod
+    def _null_is_empty(cls, sources: Any) -> Any:
+        return () if sources is None else sources
+
+    @model_validator(mode="after")
+    def _has_data_to_learn_from(self) -> Self:
+        if not (self.source or self.sources):
+            raise ValueError("set source, or sources")
+        coverages = {entry.labels.coverage for entry in self.entries}
+        if coverages in ({"none"}, {"some"}):
+            lacking = "hands" if "none" in coverages else "background"
+            raise ValueError(
+                f"with labels.coverage {coverages.pop()} alone, nothing teaches {lacking}; "
+                "add another source to sources"
+            )
+        return self
 
 
 class FinetuneSettings(PhaseSettings):
     start: Text = "pretrain"
+    retain: Annotated[float, Field(strict=True, ge=0, le=0.9)] = 0.0
 
 
 class Settings(Section):

@@ -4,7 +4,7 @@ import difflib
 import re
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 
 def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
@@ -38,9 +38,32 @@ Thresholds = Annotated[tuple[Overlap, Overlap], AfterValidator(_ordered)]
 INCREASING = AfterValidator(_increasing)
 Auto = Literal["auto"]
 CropSize = Annotated[int, Field(strict=True, ge=32, le=4096, multiple_of=32)]
-ImageSize = Annotated[int, Field(strict=True, ge=32, le=4096)]
+IMAGE_SIZES = range(32, 4097)
+ImageSize = Annotated[int, Field(strict=True, ge=IMAGE_SIZES[0], le=IMAGE_SIZES[-1])]
 Text = Annotated[str, Field(min_length=1)]
 Address = Annotated[Text, AfterValidator(_without_credentials)]
+Mirrors = Address | Annotated[tuple[Address, ...], Field(min_length=1)]
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+Sha256 = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")]
+Label = Annotated[Text, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
+
+
+def merge(base: Any, change: Any) -> Any:
+    """Mappings key by key; anything else is replaced."""
+    if not (isinstance(base, dict) and isinstance(change, dict)):
+        return change
+    return base | {key: merge(base.get(key), value) for key, value in change.items()}
+
+
+def given_values(section: BaseModel, values: dict[str, Any]) -> dict[str, Any]:
+    """Of its dump, without what was left to the defaults."""
+    return {
+        key: given_values(own, value)
+        if isinstance(own := getattr(section, key), BaseModel)
+        else value
+        for key, value in values.items()
+        if key in section.model_fields_set
+    }
 
 
 class Section(BaseModel):

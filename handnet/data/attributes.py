@@ -3,7 +3,7 @@
 import re
 
 from handnet.config.settings import Recipe
-from handnet.structures import Attributes, Sample
+from handnet.structures import Attributes, Dataset, Sample
 
 OTHER_SIDE = {"left": "right", "right": "left"}
 # A mirror image of these shows something else, for which there may be no value. A word that is
@@ -23,6 +23,11 @@ def mirrored(attributes: dict[str, str]) -> dict[str, str]:
     return kept | ({"side": side} if side else {})
 
 
+def in_any_look(attributes: dict[str, str]) -> dict[str, str]:
+    """Those that still hold when the hand is upside down or in a glove. A class may not."""
+    return {name: value for name, value in attributes.items() if name == "side"}
+
+
 def learnable_attributes(samples: list[Sample], recipe: Recipe) -> Attributes:
     """Those of which training sees two values or more."""
     labels = [hand.attributes for sample in samples for hand in sample.hands if not hand.ignored]
@@ -33,3 +38,9 @@ def learnable_attributes(samples: list[Sample], recipe: Recipe) -> Attributes:
         for name, value in label.items():
             values.setdefault(name, set()).add(value)
     return {name: tuple(sorted(values[name])) for name in sorted(values) if len(values[name]) > 1}
+
+
+def taught_attributes(dataset: Dataset, replayed: Dataset | None, recipe: Recipe) -> Attributes:
+    """Replayed data keeps its own attributes alive, but adds no value to the dataset's."""
+    earlier = learnable_attributes(replayed.splits["train"], recipe) if replayed else {}
+    return dict(sorted((earlier | learnable_attributes(dataset.splits["train"], recipe)).items()))

@@ -1,6 +1,7 @@
 """The one schema: a folder of COCO JSON files, one per split, with the images beside them."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,9 @@ def digest_samples(samples: list[Sample]) -> str:
     return digest_json([to_coco(samples), [digest_path(sample.path) for sample in samples]])
 
 
-def write_dataset(dataset: Dataset, folder: Path) -> None:
+def write_dataset(
+    dataset: Dataset, folder: Path, copy: Callable[[Path, Path], None] = copy_file
+) -> None:
     """Write a complete, movable copy. An earlier one goes only when the new one is whole."""
     check_replaceable(folder)
     info = {"format_version": FORMAT_VERSION, "name": dataset.name, "generated": dataset.generated}
@@ -69,7 +72,7 @@ def write_dataset(dataset: Dataset, folder: Path) -> None:
         for split, samples in dataset.splits.items():
             prefix = f"{IMAGES}/{split}/"
             for sample in with_progress(samples, f"Copying {split}"):
-                copy_file(sample.path, draft / prefix / sample.name)
+                copy(sample.path, draft / prefix / sample.name)
             coco = to_coco(samples, prefix)
             for image, sample in zip(coco["images"], samples, strict=True):
                 image["fingerprint"] = sample.fingerprint

@@ -7,6 +7,7 @@ import torch
 from torch.utils.data import Dataset
 
 from handnet.config.settings import Recipe
+from handnet.data.sampling import Sampler
 from handnet.data.transforms import Augmentation, Crop
 from handnet.structures import UNLABELLED, Attributes, Batch, Sample
 
@@ -32,13 +33,10 @@ class EpochBatches(Dataset[Batch]):
         world_size: int = 1,
     ) -> None:
         self.samples, self.attributes = samples, attributes
-        self.augment = Augmentation(recipe.augment, recipe.detection.image_size)
+        sampler = Sampler(samples, seed)
+        self.augment = Augmentation(recipe.augment, recipe.detection, sampler.draw)
         count = steps_per_epoch(recipe, len(samples)) * recipe.batch_size
-        # Epochs are slices of one endless run of shuffles, so all images are seen equally often.
-        first, offset = divmod(epoch * count, len(samples))
-        rounds = range(first, first + math.ceil((offset + count) / len(samples)))
-        shuffles = [np.random.default_rng([seed, 0, n]).permutation(len(samples)) for n in rounds]
-        indices = np.concatenate(shuffles)[offset : offset + count]
+        indices = sampler.indices(epoch * count, (epoch + 1) * count)
         seeds = np.random.default_rng([seed, 1, epoch]).integers(2**31, size=count)
         passes = np.column_stack([indices, seeds]).reshape(-1, recipe.crops_per_pass, 2)
         self.passes = passes[:, rank::world_size]
@@ -68,4 +66,5 @@ def collate(crops: list[Crop], attributes: Attributes, seeds: list[int], names: 
                 if value in attributes.get(name, ()):  # an ignored hand may have any other
                     labels[name][row, column] = attributes[name].index(value)
     images = torch.from_numpy(np.stack([crop.image for crop in crops])).permute(0, 3, 1, 2)
-    return Batch(images, boxes, is_hand, is_ignored, labels, seeds, names)
+    is_exhaustive = torch.tensor([crop.is_exhaustive for crop in crops])
+    return Batch(images, boxes, is_hand, is_ignored, is_exhaustive, labels, seeds, names)

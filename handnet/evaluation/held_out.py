@@ -5,7 +5,7 @@ from dataclasses import replace
 from handnet.data.splits.seen import SeenImages
 from handnet.errors import HandnetError
 from handnet.models.model_config import ModelConfig
-from handnet.structures import Dataset, Sample
+from handnet.structures import Dataset, Sample, has_hands
 from handnet.utils.files import counted
 
 
@@ -27,7 +27,7 @@ def without_seen(dataset: Dataset, split: str, config: ModelConfig) -> Dataset:
     if split == "train":
         print(f"Note that {seen}.")
         return dataset
-    if not any(sample.hand_count for sample in unseen):
+    if has_hands(samples) and not has_hands(unseen):
         raise HandnetError(f"{seen}, and no hand is left to score it on")
     print(f"Since {seen}, those are left out: {counted(names)}.")
     return replace(dataset, splits=dataset.splits | {split: unseen})

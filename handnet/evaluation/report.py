@@ -1,29 +1,29 @@
 """One split's full evaluation: the figures, the curves and the pictures."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any
 
 from handnet.config.settings import VivaSettings
 from handnet.errors import HandnetError
 from handnet.evaluation import plots, sheets
 from handnet.evaluation.attributes import attribute_metrics, score_attributes
 from handnet.evaluation.coco import USUAL_CAP, score_coco
-from handnet.evaluation.held_out import without_seen
 from handnet.evaluation.oxford import official_ap
 from handnet.evaluation.pr_curve import Case, PRCurve
-from handnet.evaluation.proposals import COUNTS, proposal_curve
+from handnet.evaluation.proposals import proposal_curve
+from handnet.evaluation.sources import Metrics, false_alarm_rate, judgeable
 from handnet.evaluation.viva import viva_metrics
-from handnet.images import load_image
 from handnet.inference.detector import HandDetector
-from handnet.structures import Dataset, Detections, Sample
+from handnet.structures import Dataset, Detections, Sample, has_hands
 from handnet.utils.files import list_files, replacing_in, write_json
-from handnet.utils.progress import with_progress
 
 METRICS_FILE = "metrics.json"
 PICTURES = "pictures"
 TABLES = ("metrics", "attributes", "precision_recall", "recall_fppi", "proposals")
-DRAWINGS = (*TABLES[2:], "confusion_*", "detections", "misses", "false_alarms", "reconstructions")
+SHEETS = ("detections", "misses", "false_alarms", "wrong_*", "reconstructions")
+DRAWINGS = (*TABLES[2:], "confusion_*", *SHEETS)
 
 
 def report_files(folder: Path) -> list[Path]:
@@ -35,13 +35,42 @@ def report_files(folder: Path) -> list[Path]:
 
 def scorable_samples(dataset: Dataset, split: str) -> list[Sample]:
     samples = dataset.splits[split]
-    if not any(sample.hand_count for sample in samples):
+    if not has_hands(samples):
         raise HandnetError(f"the {split} split of {dataset.name} has no labelled hand")
     return samples
 
 
+class BaseReport(ABC):
+    @abstractmethod
+    def metrics(self) -> Metrics:
+        """In percent."""
+
+    @abstractmethod
+    def summary(self) -> str: ...
+
+    @abstractmethod
+    def draw(self, pictures: Path) -> None: ...
+
+    def tables(self) -> dict[str, Any]:
+        """Those besides the metrics, by the names in TABLES."""
+        return {}
+
+    def write(self, folder: Path) -> list[Path]:
+        """Returns its files, which replace earlier ones only when all are made."""
+        with replacing_in(folder) as draft:
+            for name, table in ({"metrics": self.metrics()} | self.tables()).items():
+                write_json(draft / f"{name}.json", table)
+            (draft / PICTURES).mkdir()
+            self.draw(draft / PICTURES)
+            return [folder / path.relative_to(draft) for path in list_files(draft)]
+
+
+def in_words(title: str, figures: Metrics) -> str:
+    return f"{title}: " + ", ".join(f"{name} {value:.2f}" for name, value in figures.items())
+
+
 @dataclass
-class Report:
+class Report(BaseReport):
     dataset: Dataset
     split: str
     detections: list[Detections]
@@ -51,29 +80,17 @@ class Report:
 
     def __post_init__(self) -> None:
         self.samples = scorable_samples(self.dataset, self.split)
+        self.detections = [*map(judgeable, self.samples, self.detections)]
         self.coco = score_coco(self.samples, self.detections)
         self.attributes = score_attributes(self.samples, self.detections)
         self.pr_curve = PRCurve.of(map(Case.of, self.samples, self.detections), len(self.samples))
         self.coverage = proposal_curve(self.samples, self.proposals) if self.proposals else []
 
-    @classmethod
-    def of_detector(
-        cls, dataset: Dataset, split: str, detector: HandDetector, levels: VivaSettings
-    ) -> Self:
-        dataset = without_seen(dataset, split, detector.engine.config)
-        samples = with_progress(scorable_samples(dataset, split), "Detecting")
-        results = [detector.engine.find(load_image(s.path), max(COUNTS)) for s in samples]
-        hands, proposals = (list(column) for column in zip(*results, strict=True))
-        return cls(
-            dataset, split, hands, levels, None if proposals[0] is None else proposals, detector
-        )
-
     @property
     def title(self) -> str:
         return f"{self.dataset.title}, {self.split}"
 
-    def metrics(self) -> dict[str, float]:
-        """In percent."""
+    def metrics(self) -> Metrics:
         metrics = self.coco.metrics | {"AR_fppi": self.pr_curve.average_recall}
         if self.dataset.name == "oxford":
             official = official_ap(self.samples, self.detections)
@@ -84,6 +101,7 @@ class Report:
         if self.detector:
             shown = (found.above(self.detector.threshold) for found in self.detections)
             metrics |= PRCurve.of(map(Case.of, self.samples, shown), len(self.samples)).last_point
+            metrics |= false_alarm_rate(self.samples, self.detections, self.detector.threshold)
         if self.coverage:
             last = self.coverage[-1]
             metrics |= {"proposal_recall": last["recall"], "proposal_MABO": last["MABO"]}
@@ -92,10 +110,7 @@ class Report:
     def summary(self) -> str:
         lines = {self.title: self.metrics()}
         lines |= {f"AP50 by {name}": s.average_precisions for name, s in self.attributes.items()}
-        text = "\n".join(
-            f"{title}: " + ", ".join(f"{name} {value:.2f}" for name, value in figures.items())
-            for title, figures in lines.items()
-        )
+        text = "\n".join(in_words(*line) for line in lines.items())
         if self.coco.cap > USUAL_CAP:
             text += (
                 f"\nAn image has over {USUAL_CAP} hands, so COCO's cap on an image's detections is "
@@ -103,24 +118,16 @@ class Report:
             )
         return text
 
-    def write(self, folder: Path) -> list[Path]:
-        """Returns its files, which replace earlier ones only when all are made."""
-        with replacing_in(folder) as draft:
-            self._write(draft)
-            return [folder / path.relative_to(draft) for path in list_files(draft)]
+    def tables(self) -> dict[str, Any]:
+        return {
+            "attributes": {name: scores.to_plain() for name, scores in self.attributes.items()},
+            "precision_recall": self.coco.curves,
+            "recall_fppi": self.pr_curve.recall_curve,
+        } | ({"proposals": self.coverage} if self.coverage else {})
 
-    def _write(self, folder: Path) -> None:
-        write_json(folder / METRICS_FILE, self.metrics())
-        write_json(
-            folder / "attributes.json", {n: s.to_plain() for n, s in self.attributes.items()}
-        )
-        write_json(folder / "precision_recall.json", self.coco.curves)
-        write_json(folder / "recall_fppi.json", self.pr_curve.recall_curve)
-        if self.coverage:
-            write_json(folder / "proposals.json", self.coverage)
-        (folder / PICTURES).mkdir(exist_ok=True)
-        self._plot(folder / PICTURES)
-        self._draw_sheets(folder / PICTURES)
+    def draw(self, pictures: Path) -> None:
+        self._plot(pictures)
+        self._draw_sheets(pictures)
 
     def _plot(self, pictures: Path) -> None:
         title, recalls = self.title, (self.pr_curve.recall_curve, self.pr_curve.average_recall)
@@ -139,6 +146,12 @@ class Report:
         misses, alarms = sheets.find_mistakes(*judged)
         sheets.draw_mistakes(misses, f"{title}: largest misses", pictures / "misses.png")
         sheets.draw_mistakes(alarms, f"{title}: surest false alarms", pictures / "false_alarms.png")
+        for name in self.attributes:
+            wrong, heading = (
+                sheets.find_wrong_values(*judged, name),
+                f"{title}: surest wrong {name}",
+            )
+            sheets.draw_mistakes(wrong, heading, pictures / f"wrong_{name}.png")
         if self.detector:
             drawers, path = {"reconstruction": self.detector}, pictures / "reconstructions.png"
             sheets.draw_reconstructions(self.samples, drawers, title, path)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from handnet.config.params import load_settings
 from handnet.config.settings import DataSettings, VivaSettings
@@ -11,8 +12,10 @@ from handnet.data.download.sources import opened
 from handnet.data.ingest.convert import accepted
 from handnet.data.ingest.scan import Scan, scan
 from handnet.data.splits.seen import SeenImages
+from handnet.errors import HandnetError
 from handnet.evaluation.detections_file import read_detections
-from handnet.evaluation.report import Report, scorable_samples
+from handnet.evaluation.detector_report import report_on
+from handnet.evaluation.report import BaseReport, Report, scorable_samples
 from handnet.inference.detector import ONNX_SUFFIX, HandDetector
 from handnet.models.model_config import ModelConfig, TrainingData
 from handnet.visualization.contact_sheet import spread
@@ -20,14 +23,24 @@ from handnet.visualization.contact_sheet import spread
 PROBES = 200  # images by which a source is recognised
 
 
+class ModelOptions(NamedTuple):
+    """Those of `HandDetector.load`."""
+
+    device: str | None = None
+    image_size: int | None = None
+    tiles: bool = False
+
+
 @contextmanager
 def score_source(
-    source: str, model: str, split: str, settings: DataSettings, device: str | None, params: Path
-) -> Iterator[Report]:
+    source: str, model: str, split: str, settings: DataSettings, options: ModelOptions, params: Path
+) -> Iterator[BaseReport]:
     """The report can draw its pictures inside the `with`. `params` may hold VIVA's levels."""
     suffix = Path(model).suffix.lower()
     is_detections = suffix == ".json" or (Path(model).is_file() and suffix != ONNX_SUFFIX)
-    detector = None if is_detections else HandDetector.load(model, device)
+    if is_detections and (options.image_size or options.tiles):
+        raise HandnetError(f"{model} holds finished detections, so it takes no image size or tiles")
+    detector = None if is_detections else HandDetector.load(model, **options._asdict())
     with opened(source) as folder:
         if detector:
             config = detector.engine.config
@@ -38,7 +51,7 @@ def score_source(
         is_viva = dataset.name == "viva" and params.exists()
         levels = load_settings(params).viva if is_viva else VivaSettings()
         if detector:
-            yield Report.of_detector(dataset, split, detector, levels)
+            yield report_on(dataset, split, detector, levels)
         else:
             samples = scorable_samples(dataset, split)
             detections = read_detections(Path(model), samples, split, found.index)
@@ -54,9 +67,8 @@ def scan_as_trained(
         labels = data.settings.labels.model_copy(
             update=given.labels.model_dump(exclude_defaults=True)
         )
-        return DataSettings(
-            hands=given.hands or data.settings.hands, labels=labels, split=data.settings.split
-        )
+        hands = given.hands or data.settings.hands
+        return data.settings.model_copy(update={"hands": hands, "labels": labels})
 
     found = scan(folder, name, given, split)
     samples = spread([sample for part in found.dataset.splits.values() for sample in part], PROBES)

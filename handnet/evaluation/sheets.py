@@ -30,6 +30,7 @@ class Mistake(NamedTuple):
     sample: Sample
     shown: Detections
     box: np.ndarray
+    caption: str = ""  # in place of the image's name
 
 
 def draw_detections(
@@ -58,13 +59,29 @@ def find_mistakes(
     return sorted(misses, key=lambda m: -m.severity), sorted(alarms, key=lambda m: -m.severity)
 
 
+def find_wrong_values(
+    samples: list[Sample], detections: list[Detections], threshold: float, attribute: str
+) -> list[Mistake]:
+    """Hands that were found and given another value than their label, most confident first."""
+    wrong = []
+    for sample, found in zip(samples, detections, strict=True):
+        shown, truth = found.above(threshold), sample.values_of(attribute)[~sample.is_ignored]
+        boxes, _, hands, ignored = Case.of(sample, shown)
+        values, scores = shown.attributes[attribute]
+        for index, hand in enumerate(assign(boxes, hands, ignored)):
+            if hand >= 0 and truth[hand].casefold() not in ("", values[index].casefold()):
+                caption = f"is {truth[hand]}, not {values[index]}"
+                wrong.append(Mistake(scores[index], sample, shown, boxes[index], caption))
+    return sorted(wrong, key=lambda mistake: -mistake.severity)
+
+
 def draw_mistakes(mistakes: list[Mistake], title: str, path: Path) -> None:
     tiles = []
-    for _, sample, shown, box in mistakes[:24]:
+    for _, sample, shown, box, caption in mistakes[:24]:
         centre, reach = (box[:2] + box[2:]) / 2, max(16, *(box[2:] - box[:2])) * CONTEXT / 2
         reach = min(reach, max(sample.width, sample.height) / 2)
         view = np.concatenate([centre - reach, centre + reach]).round()
-        tiles.append((draw_view(sample, _frames(sample, shown), 6, view), sample.name))
+        tiles.append((draw_view(sample, _frames(sample, shown), 6, view), caption or sample.name))
     save_sheet(tiles, f"{title}, {len(tiles)} of {len(mistakes)}, centred ({LEGEND})", 6, path)
 
 

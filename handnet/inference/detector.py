@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, overload
 
 import numpy as np
+from PIL import Image
 
+from handnet.config.types import IMAGE_SIZES
 from handnet.errors import HandnetError
 from handnet.images import ImageLike, load_image
 from handnet.inference.engine import Engine
 from handnet.inference.hands import Hands
-from handnet.structures import Attributes
+from handnet.inference.tiles import find_in_tiles
+from handnet.structures import Attributes, Detections
 
 if TYPE_CHECKING:
     import torch
@@ -25,28 +28,41 @@ Images = list[ImageLike] | tuple[ImageLike, ...]
 class HandDetector:
     """Finds hands: `HandDetector.load("models:/handnet-oxford@champion")("photo.jpg")`."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, image_size: int | None = None, tiles: bool = False) -> None:
+        if image_size is not None and image_size not in IMAGE_SIZES:
+            raise HandnetError(
+                f"the image size is a whole number from {IMAGE_SIZES[0]} to {IMAGE_SIZES[-1]}, "
+                f"not {image_size!r}"
+            )
+        self.engine, self.image_size, self.tiles = engine, image_size and int(image_size), tiles
 
     @classmethod
-    def load(cls, model: str | Path, device: "str | torch.device | None" = None) -> Self:
+    def load(
+        cls,
+        model: str | Path,
+        device: "str | torch.device | None" = None,
+        *,
+        image_size: int | None = None,
+        tiles: bool = False,
+    ) -> Self:
         """Load a model folder, an `.onnx` file or a `models:/` address, onto a GPU if there is one.
 
-        Each imports only the library that it needs.
+        Each imports only the library that it needs. `image_size` and `tiles` hold for every call.
         """
         device = str(device) if device else None
         if str(model).startswith(REGISTRY_SCHEME):
             from handnet.registry.store import Store
 
             with tempfile.TemporaryDirectory() as scratch:
-                return cls.load(Store.open().pull(str(model), Path(scratch)), device)
+                folder = Store.open().pull(str(model), Path(scratch))
+                return cls.load(folder, device, image_size=image_size, tiles=tiles)
         if (path := Path(model).expanduser()).suffix.lower() == ONNX_SUFFIX:
             from handnet.inference.onnx.engine import OnnxEngine
 
-            return cls(OnnxEngine(path, device))
+            return cls(OnnxEngine(path, device), image_size, tiles)
         from handnet.inference.torch_engine import TorchEngine
 
-        return cls(TorchEngine.load(path, device))
+        return cls(TorchEngine.load(path, device), image_size, tiles)
 
     @property
     def threshold(self) -> float:
@@ -70,6 +86,8 @@ class HandDetector:
         *,
         bgr: bool = ...,
         reconstruct: bool = ...,
+        image_size: int | None = ...,
+        tiles: bool | None = ...,
     ) -> Hands: ...
 
     @overload
@@ -80,6 +98,8 @@ class HandDetector:
         *,
         bgr: bool = ...,
         reconstruct: bool = ...,
+        image_size: int | None = ...,
+        tiles: bool | None = ...,
     ) -> list[Hands]: ...
 
     def __call__(
@@ -89,20 +109,41 @@ class HandDetector:
         *,
         bgr: bool = False,
         reconstruct: bool = False,
+        image_size: int | None = None,
+        tiles: bool | None = None,
     ) -> Hands | list[Hands]:
         """The hands in a path, bytes, Pillow image or uint8 array, or in each of a list of those.
 
         `bgr` says that arrays are OpenCV's. `reconstruct` adds the decoder's drawing of each hand.
+        `image_size` is the longer side at which the model looks, in place of its own. `tiles` also
+        looks at overlapping parts of a larger image, for hands that are small in it.
         """
+        if image_size is not None or tiles is not None:
+            size = self.image_size if image_size is None else image_size
+            other = HandDetector(self.engine, size, self.tiles if tiles is None else tiles)
+            return other(image, threshold, bgr=bgr, reconstruct=reconstruct)
         if isinstance(image, list | tuple):
             return [self(each, threshold, bgr=bgr, reconstruct=reconstruct) for each in image]
         if reconstruct and not self.can_reconstruct:
             raise HandnetError("this model has no decoder, so it cannot reconstruct hands")
         picture = load_image(image, bgr)
-        found, _ = self.engine.find(picture, proposal_count=0)
+        found, _ = self.find(picture)
         hands = Hands(**vars(found.above(self.threshold if threshold is None else threshold)))
         if not reconstruct:
             return hands
         if not hands:
             return replace(hands, reconstructions=np.empty((0, 32, 32, 3), np.uint8))
         return replace(hands, reconstructions=self.engine.reconstruct(picture, hands.boxes)[1])
+
+    def find(
+        self, image: Image.Image, proposal_count: int = 0
+    ) -> tuple[Detections, Detections | None]:
+        """The hands of any score in an upright RGB image, and the proposals if it has those."""
+        if not self.tiles:
+            return self.engine.find(image, proposal_count, self.image_size)
+
+        def find_in(view: Image.Image) -> Detections:
+            return self.engine.find(view, 0, self.image_size)[0]
+
+        own = self.engine.config.detection
+        return find_in_tiles(find_in, image, self.image_size or own.image_size, own.nms), None

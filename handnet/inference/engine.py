@@ -15,8 +15,13 @@ class Engine(Protocol):
     @property
     def config(self) -> ModelConfig: ...
 
-    def find(self, image: Image.Image, proposal_count: int) -> tuple[Detections, Detections | None]:
-        """Hands of any score, and the proposals with their objectness logits if it has those."""
+    def find(
+        self, image: Image.Image, proposal_count: int, image_size: int | None = None
+    ) -> tuple[Detections, Detections | None]:
+        """Hands of any score, and the proposals with their objectness logits if it has those.
+
+        `image_size` takes the place of the model's own.
+        """
 
     def reconstruct(self, image: Image.Image, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each box's true patch and the decoder's drawing of it, as uint8 (N, 32, 32, 3)."""

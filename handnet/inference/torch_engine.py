@@ -1,5 +1,6 @@
 """Running a model folder with PyTorch."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +12,7 @@ from torch import Tensor
 from torchvision.transforms.functional import pil_to_tensor
 
 from handnet.errors import HandnetError, one_line
+from handnet.inference.merging import merged, weighted_by_size
 from handnet.models.backbones.timm_backbone import SIZE_MULTIPLE
 from handnet.models.hand_model import HandModel
 from handnet.models.model_config import ModelConfig
@@ -38,8 +40,38 @@ class TorchEngine:
         return self.model.config
 
     @torch.inference_mode()
-    def find(self, image: Image.Image, proposal_count: int) -> tuple[Detections, Detections | None]:
-        pixels, size, scale = self._prepare(image)
+    def find(
+        self, image: Image.Image, proposal_count: int, image_size: int | None = None
+    ) -> tuple[Detections, Detections | None]:
+        settings = self.config.detection
+        views = [_fitted(image, image_size or settings.image_size)]
+        if not settings.coarse_size:
+            return self._find_in(views[0], image, proposal_count)
+        views.append(_fitted(views[0], settings.coarse_size))
+        results = [self._find_in(view, image, proposal_count) for view in views]
+        hands = []
+        for view, (found, _), is_coarse in zip(views, results, (False, True), strict=True):
+            boxes = found.boxes * _scale(view, image)
+            hands.append(replace(found, scores=weighted_by_size(boxes, found.scores, is_coarse)))
+        proposals = [each for _, each in results if each is not None]
+        best = Detections.concatenate(proposals).best(proposal_count) if proposals else None
+        return merged(hands, settings.nms).best(settings.max_hands), best
+
+    @torch.inference_mode()
+    def reconstruct(self, image: Image.Image, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        pixels = self._padded(view := _fitted(image, self.config.detection.image_size))
+        scaled = torch.tensor(boxes * _scale(view, image), dtype=torch.float, device=pixels.device)
+        real, fake = (
+            (patches * 255).round().byte().permute(0, 2, 3, 1).cpu().numpy()
+            for patches in self.model.detector.reconstruct(pixels, scaled[None])
+        )
+        return real, fake
+
+    def _find_in(
+        self, view: Image.Image, image: Image.Image, proposal_count: int
+    ) -> tuple[Detections, Detections | None]:
+        pixels, scale = self._padded(view), _scale(view, image)
+        size = torch.tensor(view.size * 2, dtype=torch.float, device=pixels.device)
         hands, chances, proposals = self.model.detector.detect(pixels, size, proposal_count)
         labels = {
             name: _likeliest(values, chances[name][hands.valid])
@@ -48,28 +80,23 @@ class TorchEngine:
         found = Detections(*_in_pixels(hands, scale), labels)
         return found, Detections(*_in_pixels(proposals, scale)) if proposals else None
 
-    @torch.inference_mode()
-    def reconstruct(self, image: Image.Image, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        pixels, _, scale = self._prepare(image)
-        scaled = torch.tensor(boxes * scale, dtype=torch.float, device=pixels.device)
-        real, fake = (
-            (patches * 255).round().byte().permute(0, 2, 3, 1).cpu().numpy()
-            for patches in self.model.detector.reconstruct(pixels, scaled[None])
+    def _padded(self, view: Image.Image) -> Tensor:
+        """A batch of one."""
+        padding = 0, -view.width % SIZE_MULTIPLE, 0, -view.height % SIZE_MULTIPLE
+        return F.pad(pil_to_tensor(view), padding)[None].to(
+            self.model.detector.backbone.mean.device
         )
-        return real, fake
 
-    def _prepare(self, image: Image.Image) -> tuple[Tensor, Tensor, np.ndarray]:
-        """A padded batch of one, its size before padding, and the boxes' scale.
 
-        `onnx_frame.py` does the same inside an exported file.
-        """
-        factor = self.config.detection.image_size / max(image.size)
-        width, height = (max(1, round(side * factor)) for side in image.size)
-        pixels = pil_to_tensor(image.resize((width, height), Image.Resampling.BILINEAR))
-        pixels = F.pad(pixels, (0, -width % SIZE_MULTIPLE, 0, -height % SIZE_MULTIPLE))
-        device = self.model.detector.backbone.mean.device
-        size = torch.tensor([width, height] * 2, dtype=torch.float, device=device)
-        return pixels[None].to(device), size, np.array([width, height] * 2) / (image.size * 2)
+def _fitted(image: Image.Image, longer_side: int) -> Image.Image:
+    """`onnx/pre_post.py` does the same inside an exported file."""
+    factor = longer_side / max(image.size)
+    width, height = (max(1, round(side * factor)) for side in image.size)
+    return image.resize((width, height), Image.Resampling.BILINEAR)
+
+
+def _scale(view: Image.Image, image: Image.Image) -> np.ndarray:
+    return np.array(view.size * 2) / (image.size * 2)
 
 
 def _in_pixels(found: ScoredBoxes, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,9 +16,17 @@ from handnet.models.recon_rcnn.vae import Patches
 from handnet.structures import Batch
 
 
+class Responses(NamedTuple):
+    """What a network makes of some crops, to be compared with what its starting model does."""
+
+    outputs: list[Tensor]  # each (B, ...)
+    rois: Tensor | None = None  # on which a second stage was run
+
+
 class TrainingOutput(NamedTuple):
     terms: dict[str, LossTerm]  # by the names in `loss_weights`
     patches: Patches | None = None  # for the discriminator
+    responses: Responses | None = None
 
 
 class Predictions(NamedTuple):
@@ -50,6 +58,10 @@ class Detector(nn.Module, ABC):
 
         `proposal_count` asks for that many proposals as well. It must not change the hands.
         """
+
+    def respond(self, images: Tensor, rois: Tensor | None) -> Responses:
+        """The `responses` that `forward` would give, for these RoIs."""
+        raise HandnetError("this architecture cannot hold to its start; set finetune.retain to 0")
 
     def reconstruct(self, images: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
         """The true patch of each box, and the decoder's noiseless drawing of it."""

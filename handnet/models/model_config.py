@@ -10,7 +10,7 @@ from handnet.config.settings import DataSettings, DetectionSettings, ModelSettin
 from handnet.config.types import Fraction, Section
 from handnet.errors import HandnetError
 
-FORMAT_VERSION = 4  # each adds keys, whose defaults mean what earlier ones did
+FORMAT_VERSION = 5  # each adds keys, whose defaults mean what earlier ones did
 UNRECORDED = "unrecorded data"  # what a starting model of format 1 was trained on
 
 
@@ -19,11 +19,12 @@ class TrainingData(Section):
 
     title: str
     settings: DataSettings
+    terms: str | None = None
     seen: str = Field(pattern=r"^[\w+/]*=*$", repr=False)  # `SeenImages`, encoded
 
 
 class ModelConfig(Section):
-    format_version: Literal[1, 2, 3, 4] = 4
+    format_version: Literal[1, 2, 3, 4, 5] = 5
     model: ModelSettings
     detection: DetectionSettings
     decoder: bool

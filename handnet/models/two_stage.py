@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from handnet.config.settings import LossSettings, Recipe
-from handnet.models.detector import Detector, Predictions
+from handnet.models.detector import Detector, Predictions, Responses
 from handnet.models.heads.roi_head import refine
+from handnet.models.heads.rpn import AnchorPredictions
 from handnet.models.ops.boxes import ScoredBoxes, clip, nms, vote
 from handnet.models.ops.losses import LossTerm
 from handnet.models.ops.matching import Matches, match
@@ -52,11 +53,17 @@ class TwoStageDetector(Detector):
         chances = {name: a.softmax(-1) for name, a in self.classify(features, hands.boxes).items()}
         return Predictions(hands, chances, proposals)
 
+    def respond(self, images: Tensor, rois: Tensor | None) -> Responses:
+        assert rois is not None
+        levels = self.backbone(self.to_unit_range(images))
+        logits, _ = self.predict_rois(self.roi_features(levels), rois)
+        return Responses([*levels, self.rpn(levels).logits, logits], rois)
+
     def learn_proposals(
-        self, levels: list[Tensor], batch: Batch, recipe: Recipe
+        self, predictions: AnchorPredictions, batch: Batch, recipe: Recipe
     ) -> tuple[dict[str, LossTerm], Tensor, Matches]:
         """The first stage's losses, and the (B, N, 4) RoIs that it offers the second."""
-        sampling, predictions = recipe.sampling, self.rpn(levels)
+        sampling = recipe.sampling
         if self.learns_overlap:
             terms = predictions.overlap_losses(batch)
         else:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import timm
 
+from handnet.config.settings import SMALLEST_HAND
+from handnet.evaluation.sources import FALSE_ALARM_RATE, of_each_source
 from handnet.models.model_config import UNRECORDED, ModelConfig
 from handnet.visualization.tables import text_table
 
@@ -46,8 +48,11 @@ def data_lines(config: ModelConfig) -> Iterator[str]:
             f"- The pretrained weights of {_code(backbone)}. Their licence in timm is {licence}, "
             "and the images behind them have terms of their own."
         )
-    for title in config.trained_on:
-        if title.startswith("generated "):
+    stated = {data.title: data.terms for data in config.data if data.terms}
+    for title in dict.fromkeys(config.trained_on):
+        if title in stated and title not in TERMS:
+            yield f"- {_code(title)}: {_code(stated[title])}"
+        elif title.startswith("generated "):
             yield f"- {_code(title)}: drawings made by handnet, with no terms."
         else:
             yield f"- {TERMS.get(title) or _code(title) + ': the terms that it came with apply.'}"
@@ -61,16 +66,20 @@ def _outputs(config: ModelConfig) -> Iterator[str]:
 
 def _scores(scores: dict[str, dict[str, float]]) -> Iterator[str]:
     yield (
-        "In percent, on the last dataset above. `mAP` and the other `AP`s are COCO's, over all "
+        "In percent, on the data of its last training. Where that has several sources, the first "
+        "table is their mean. `mAP` and the other `AP`s are COCO's, over all "
         "hands. `AP_official` is Oxford's own protocol, over big hands only, and `L1` and `L2` are "
         "VIVA's levels. `precision` and `recall` are at the default threshold and IoU 0.5. The "
         "epoch and the threshold were chosen on the validation split.\n"
     )
-    rows = (
-        [_code(key), *(f"{own[key]:.1f}" if key in own else "" for own in scores.values())]
-        for key in sorted(set().union(*scores.values()))
-    )
-    yield text_table(["", *SPLITS.values()], rows, markdown=True, padded=False)
+    tables: dict[str, list[list[str]]] = {"": []}
+    for key in sorted(set().union(*scores.values())):
+        source, _, figure = key.rpartition("/")
+        cells = (f"{own[key]:.1f}" if key in own else "" for own in scores.values())
+        tables.setdefault(source, []).append([_code(figure), *cells])
+    for source, rows in tables.items():
+        header = [source and _code(source), *SPLITS.values()]
+        yield "\n" * bool(source) + text_table(header, rows, markdown=True, padded=False)
 
 
 def _failures(config: ModelConfig, scores: dict[str, float], is_test: bool) -> Iterator[str]:
@@ -90,7 +99,16 @@ def _failures(config: ModelConfig, scores: dict[str, float], is_test: bool) -> I
     for name in config.attributes:
         if (accuracy := scores.get(f"{name}_accuracy")) is not None:
             yield f"- {_code(name)} is wrong for {100 - accuracy:.0f}% of the hands that it finds."
-    low, high = (size / config.detection.image_size for size in config.detection.anchor_sizes)
+    if len(sources := of_each_source(scores, "AP50")) > 1:
+        worst = min(sources, key=sources.__getitem__)
+        yield f"- It is weakest on {_code(worst)}, with AP50 {sources[worst]:.0f}."
+    if (rate := scores.get(FALSE_ALARM_RATE)) is not None:
+        yield f"- It reports a hand in {rate:.0f}% of the images that have none."
+    detection = config.detection
+    sizes_px = (
+        (SMALLEST_HAND, detection.image_size) if detection.coarse_size else detection.anchor_sizes
+    )
+    low, high = (size / detection.image_size for size in sizes_px)
     yield f"- It looks for hands of {low:.0%} to {high:.0%} of an image's longer side."
     yield "- Nothing was measured on other scenes, or by skin tone, age, gloves or lighting."
 

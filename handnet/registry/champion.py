@@ -8,25 +8,25 @@ from pathlib import Path
 from mlflow.entities.model_registry import ModelVersion
 
 from handnet.evaluation.held_out import unseen_by
+from handnet.evaluation.sources import Metrics, of_each_source
 from handnet.inference.torch_engine import TorchEngine
 from handnet.models.hand_model import read_config
 from handnet.models.heads.attributes import kept_values
 from handnet.registry.aliases import CHAMPION, holder, move_alias
 from handnet.registry.store import Store, address_of
-from handnet.structures import Attributes, Sample
-from handnet.training.history import accuracies, rank, score
-from handnet.training.loop import validate
+from handnet.structures import Attributes, Sample, has_hands
+from handnet.training.history import accuracies, mean_precision, rank, score
+from handnet.training.validation import validate
 
 MAP_TAG, METRICS_TAG, DATA_TAG = "val.mAP", "val.metrics", "val.digest"
-
-Metrics = dict[str, float]  # named as in MLflow: `val/mAP`, `val/side_accuracy`
+COLLAPSE = 0.8, 5.0  # on one source: under this fraction of the champion's mAP, and by these points
 
 
 @dataclass(frozen=True)
 class Validation:
     """A model's metrics on some validation data, and that data, for scoring its rival."""
 
-    metrics: Metrics
+    metrics: Metrics  # named as in MLflow: `val/mAP`, `val/side_accuracy`
     digest: str
     samples: list[Sample]
     device: str = "auto"
@@ -68,7 +68,7 @@ def _compare(
 
     samples = unseen_by(configs, validation.samples)
     if seen := len(validation.samples) - len(samples):
-        if not any(sample.hand_count for sample in samples):
+        if not has_hands(samples):
             return (
                 False,
                 "one of the two has trained on the validation images; use `handnet promote`",
@@ -86,7 +86,19 @@ def _compare(
     # An attribute that only one of them tells must not count against it.
     own, rival = ({key: metrics[key] for key in own if key in rival} for metrics in (own, rival))
     reason = f"{has} {_figures(own)}, against {_figures(rival)} for version {champion.version}"
+    if collapses := _collapses(own, rival):
+        return False, f"{reason}, and its mAP falls {collapses}"
     return rank(own) > rank(rival), reason
+
+
+def _collapses(own: Metrics, rival: Metrics) -> str:
+    """In words."""
+    (fraction, points), before = COLLAPSE, of_each_source(rival, "mAP", "val/")
+    return " and ".join(
+        f"on {name} from {before[name]:.2f} to {now:.2f}"
+        for name, now in of_each_source(own, "mAP", "val/").items()
+        if now < min(fraction * before[name], before[name] - points)
+    )
 
 
 def _lacking(offered: Attributes, expected: Attributes) -> str:
@@ -106,7 +118,7 @@ def _measure(folder: Path, samples: list[Sample], device: str) -> Metrics:
 
 
 def _figures(metrics: Metrics) -> str:
-    text = f"mAP {metrics['val/mAP']:.2f}"
+    text = f"mAP {mean_precision(metrics):.2f}"
     if shares := [f"{name} {value:.1f}%" for name, value in accuracies(metrics).items()]:
         return f"score {score(metrics):.2f} ({' × '.join([text, *shares])})"
     return text

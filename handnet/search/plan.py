@@ -41,12 +41,14 @@ class Plan:
     placement: Placement
     slots: int  # trials at once
     folder: Folder
+    earlier: Callable[[], Path] | None = None  # pretraining's dataset
 
     def job(self, trial: Trial) -> Job:
         settings, phase = self.space.settings_of(trial.changes), self.space.phase
         start = ray.get(self.starts[start_key(settings, phase)])
         run = run_folder(self.folder, trial)
-        return Job(settings, phase, start, self.dataset, self.placement, run)
+        earlier = self.earlier if start_of(settings, phase) == "pretrain" else None
+        return Job(settings, phase, start, self.dataset, self.placement, run, earlier)
 
 
 def run_folder(search: Folder, trial: Trial) -> RunFolder:

@@ -9,7 +9,7 @@ import ray
 from handnet.cluster import IS_EMBEDDED
 from handnet.cluster.remote_task import RemoteTask
 from handnet.cluster.session import reachable
-from handnet.data.dataset import read_dataset
+from handnet.data.mixture import read_phase_data
 from handnet.errors import HandnetError
 from handnet.registry.mlflow_logger import MlflowLogger
 from handnet.registry.runs import Run, RunDescription
@@ -46,7 +46,7 @@ class Search:
         self.phase, self.store = Phase(phase, settings, Paths.of(phase)), open_store(settings)
         self.data_folder = self.phase.paths.dataset
         self.data_digest = digest_path(self.data_folder)
-        self.dataset = read_dataset(self.data_folder)
+        self.dataset = read_phase_data(self.data_folder)
         self.starts = {
             start_key(variant, phase): load_start(replace(self.phase, settings=variant), self.store)
             for variant in start_variants(space)
@@ -87,7 +87,10 @@ class Search:
         storage = open_storage(self.space.settings.compute)
         starts = {key: ray.put(start) for key, (start, _) in self.starts.items()}
         dataset = reachable(self.data_folder, self.data_digest, storage)
-        return Plan(self.space, starts, dataset, placement, slots, self.folder)
+        earlier = None
+        if "pretrain" in self.starts:
+            earlier = reachable(folder := self.phase.pretraining_data, digest_path(folder), storage)
+        return Plan(self.space, starts, dataset, placement, slots, self.folder, earlier)
 
     def _follow(self, plan: Plan, family: Family) -> None:
         lines = plain_lines(lambda: "the trials are running", open_console())

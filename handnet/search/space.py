@@ -28,6 +28,7 @@ UNSEARCHABLE = {
     ("compute", "experiment", "format_version", "name", "viva"): "it does not change the result",
     (
         "source",
+        "sources",
         "sha256",
         *DataSettings.model_fields,
     ): "all trials must be judged on the same validation data",
@@ -35,6 +36,7 @@ UNSEARCHABLE = {
 # A key, the key that switches it off, and the test for "on". A trial settles the switches first.
 CONDITIONS: list[tuple[str, str, Callable[[Any], bool]]] = [
     ("model", "start", lambda start: start in (None, "backbone")),
+    ("retain", "start", lambda start: start != "backbone"),
     ("loss.adversarial", "loss.reconstruction", bool),
     ("loss.kl", "loss.reconstruction", bool),
     ("sampling.patches", "loss.reconstruction", bool),

@@ -7,6 +7,7 @@ import time
 from dataclasses import asdict, dataclass, field
 
 from handnet.config.settings import Recipe
+from handnet.evaluation.sources import of_each_source
 
 HISTORY_FILE = "history.json"
 
@@ -44,9 +45,17 @@ def accuracies(metrics: dict[str, float]) -> dict[str, float]:
     return {name[1]: metrics[name[0]] for name in names if name}
 
 
+def mean_precision(metrics: dict[str, float]) -> float:
+    """Of several sources, the geometric mean of their mAPs, which a collapse on one drags down."""
+    each = [*of_each_source(metrics, "mAP", "val/").values()] or [metrics["val/mAP"]]
+    return float(math.prod(each) ** (1 / len(each)))
+
+
 def score(metrics: dict[str, float]) -> float:
     """What models are compared by: mAP, times the fraction of hands with each attribute right."""
-    return metrics["val/mAP"] * math.prod(value / 100 for value in accuracies(metrics).values())
+    return mean_precision(metrics) * math.prod(
+        value / 100 for value in accuracies(metrics).values()
+    )
 
 
 def rank(metrics: dict[str, float]) -> tuple[float, float]:

@@ -8,9 +8,9 @@ import cv2
 import torch
 
 from handnet.config.settings import PhaseName, Settings
-from handnet.data.attributes import learnable_attributes
+from handnet.data.attributes import taught_attributes
 from handnet.data.autoconfig import fit_recipe
-from handnet.data.dataset import read_dataset
+from handnet.data.mixture import read_phase_data
 from handnet.training.hardware import Hardware, keep_freed_memory
 from handnet.training.history import TrainingEvent
 from handnet.training.initial_weights import Start, initial_model
@@ -28,14 +28,19 @@ class Job:
     dataset: Callable[[], Path]  # gives its folder on the node that calls it
     placement: Placement
     run: RunFolder
+    earlier: Callable[[], Path] | None = None  # the starting model's dataset, to replay
 
     def train(self, device: torch.device | None = None) -> Generator[TrainingEvent, None, None]:
         """In this process: alone, or on a given device as one of a process group's workers."""
         settings, phase = self.settings, self.settings.phase(self.phase)
         device = device or torch.device(best_device() if self.placement.gpus else "cpu")
-        dataset = read_dataset(self.dataset(), ("train", "val"))
+        dataset = read_phase_data(self.dataset(), ("train", "val"))
+        retain = (
+            settings.finetune.retain if self.phase == "finetune" and self.start.structure else 0
+        )
+        earlier = read_phase_data(self.earlier(), ("train",)) if retain and self.earlier else None
         recipe = fit_recipe(phase, dataset.splits["train"])
-        attributes = learnable_attributes(dataset.splits["train"], recipe)
+        attributes = taught_attributes(dataset, earlier, recipe)
         threads = torch.get_num_threads(), cv2.getNumThreads()
         try:
             torch.set_num_threads(self.placement.threads)
@@ -43,7 +48,9 @@ class Job:
             keep_freed_memory()
             model = initial_model(settings.model, recipe, attributes, settings.seed, self.start)
             hardware = Hardware.of(device, self.placement.loaders, settings.compute)
-            trainer = Trainer(model, dataset, recipe, settings.seed, hardware, phase.data_settings)
+            trainer = Trainer(
+                model, dataset, recipe, settings.seed, hardware, phase.entries, retain, earlier
+            )
             yield from self.run.train(trainer, settings.compute.checkpoint_seconds)
         finally:  # the process may be the user's own
             torch.set_num_threads(threads[0])

@@ -2,7 +2,8 @@
 
 import copy
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import torch
@@ -10,16 +11,13 @@ from timm.utils.model_ema import ModelEmaV3
 from torch.optim.lr_scheduler import LambdaLR
 from torch.utils.data import DataLoader
 
-from handnet.config.settings import DataSettings, Recipe
+from handnet.config.settings import DataSettings, Recipe, SourceSettings
 from handnet.data.loader import EpochBatches, steps_per_epoch
+from handnet.data.mixture import in_one_box_style, with_replay
 from handnet.data.splits.seen import SeenImages
-from handnet.evaluation.attributes import attribute_metrics, score_attributes
-from handnet.evaluation.coco import CocoScores, score_coco
-from handnet.inference.detector import HandDetector
-from handnet.inference.torch_engine import TorchEngine
 from handnet.models.hand_model import HandModel
 from handnet.models.model_config import TrainingData
-from handnet.structures import Dataset, Detections, Sample
+from handnet.structures import Dataset
 from handnet.training import distributed
 from handnet.training.hardware import Hardware
 from handnet.training.history import (
@@ -32,22 +30,11 @@ from handnet.training.history import (
 )
 from handnet.training.initial_weights import freeze_idle_weights
 from handnet.training.optimizers import lr_factor
+from handnet.training.retention import Retention
 from handnet.training.step import Step
+from handnet.training.validation import validate
 
 STEPS_PER_RECORD = 10
-
-
-def validate(model: HandModel, samples: list[Sample]) -> CocoScores:
-    """Each image goes to exactly one worker, and all workers return the same scores."""
-    detector, workers = HandDetector(TorchEngine(model)), distributed.world_size()
-    own: list[Detections] = [
-        detector(s.path, threshold=0) for s in samples[distributed.rank() :: workers]
-    ]
-    shares = distributed.gather(own)
-    detections = [shares[i % workers][i // workers] for i in range(len(samples))]
-    scores = score_coco(samples, detections)
-    accuracies = attribute_metrics(score_attributes(samples, detections))
-    return scores._replace(metrics=scores.metrics | accuracies)
 
 
 class Trainer:
@@ -58,23 +45,28 @@ class Trainer:
         recipe: Recipe,
         seed: int,
         hardware: Hardware,
-        read_with: DataSettings | None = None,
+        sources: Sequence[SourceSettings] = (),
+        retain: float = 0.0,
+        earlier: Dataset | None = None,
     ) -> None:
+        """`sources` are the dataset's. `retain` replays the `earlier` data, or holds to `model`."""
         self.dataset, self.recipe, self.seed, self.hardware = dataset, recipe, seed, hardware
+        own = dataset.splits["train"]
+        samples = with_replay(own, earlier.splits["train"], retain) if earlier else own
+        self.samples = in_one_box_style(samples)
         self.model = hardware.place(model).train()
         freeze_idle_weights(model, recipe)
         self.average = ModelEmaV3(
             model, recipe.optimizer.averaging, use_warmup=True, warmup_power=0.75
         )
         self.best: HandModel = copy.deepcopy(model).cpu()
-        seen = SeenImages.of(dataset.splits["train"]).encode()
-        data = TrainingData(title=dataset.title, settings=read_with or DataSettings(), seen=seen)
-        self._describe_best(
-            trained_on=(*model.config.trained_on, dataset.title), data=(*model.config.data, data)
-        )
+        data = _training_data(dataset, sources)
+        trained_on = *model.config.trained_on, *(each.title for each in data)
+        self._describe_best(trained_on=trained_on, data=(*model.config.data, *data))
+        retention = Retention(model.detector, retain) if retain and not earlier else None
         hardware.accelerate(model)
-        self.step = Step(model, recipe, hardware.mixed_precision)
-        self.steps_per_epoch = steps_per_epoch(recipe, len(dataset.splits["train"]))
+        self.step = Step(model, recipe, hardware.mixed_precision, retention)
+        self.steps_per_epoch = steps_per_epoch(recipe, len(own))
         self.schedules = {
             name: LambdaLR(optimizer, lambda n: lr_factor(n, recipe, self.steps_per_epoch))
             for name, optimizer in self.step.optimizers.items()
@@ -123,8 +115,12 @@ class Trainer:
     def _loader(self, epoch: int) -> DataLoader:
         """What is left of the epoch."""
         share = distributed.rank(), distributed.world_size()
-        samples, attributes = self.dataset.splits["train"], self.model.config.attributes
-        passes = EpochBatches(samples, attributes, self.recipe, self.seed, epoch - 1, *share)
+        # An epoch's length follows the phase's own images, whatever is replayed beside them.
+        crops = self.steps_per_epoch * self.recipe.batch_size
+        recipe = self.recipe.model_copy(update={"crops_per_epoch": crops})
+        passes = EpochBatches(
+            self.samples, self.model.config.attributes, recipe, self.seed, epoch - 1, *share
+        )
         done = (self.steps_done - (epoch - 1) * self.steps_per_epoch) * self.recipe.accumulation
         return DataLoader(
             passes,
@@ -170,3 +166,15 @@ class Trainer:
             | {f"{name} optimizer": part for name, part in self.step.optimizers.items()}
             | {f"{name} schedule": part for name, part in self.schedules.items()}
         )
+
+
+def _training_data(dataset: Dataset, sources: Sequence[SourceSettings]) -> list[TrainingData]:
+    return [
+        TrainingData(
+            title=part.title,
+            settings=source.data_settings if source else DataSettings(),
+            terms=source and source.terms,
+            seen=SeenImages.of(part.splits["train"]).encode(),
+        )
+        for part, source in zip_longest(dataset.parts or (dataset,), sources)
+    ]

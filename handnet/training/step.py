@@ -15,15 +15,24 @@ from handnet.structures import Batch
 from handnet.training import distributed
 from handnet.training.loss_log import GRADIENT, LossLog
 from handnet.training.optimizers import detector_optimizers, discriminator_optimizer
+from handnet.training.retention import Retention
 
 
 class Step:
     """Every worker runs every branch, also with no hand in its crops, or DDP would hang."""
 
-    def __init__(self, model: HandModel, recipe: Recipe, mixed_precision: bool = False) -> None:
+    def __init__(
+        self,
+        model: HandModel,
+        recipe: Recipe,
+        mixed_precision: bool = False,
+        retention: Retention | None = None,
+    ) -> None:
         self.model = model
         self.recipe = recipe
+        self.retention = retention
         self.weights = model.detector.loss_weights(recipe.loss)
+        self.weights |= {"retention": retention.weight} if retention else {}
         self.losses = LossLog(self.weights)
         device = next(model.parameters()).device
         self.autocast = torch.autocast(device.type, torch.bfloat16, enabled=mixed_precision)
@@ -51,7 +60,9 @@ class Step:
     def _accumulate(self, batch: Batch, is_last: bool) -> None:
         with distributed.averaging_gradients(self.detector, is_last):
             with self.autocast:
-                terms, patches = self.detector(batch, self.recipe)
+                terms, patches, responses = self.detector(batch, self.recipe)
+                if self.retention:
+                    terms["retention"] = self.retention(batch, responses)
             shares = self._normalise(terms, batch)
             if self.model.discriminator is not None:
                 self._train_discriminator(patches, batch, is_last)

@@ -45,6 +45,15 @@ def copy_file(source: Path, target: Path) -> None:
     shutil.copyfile(source, target)
 
 
+def link_file(source: Path, target: Path) -> None:
+    """For files of our own, which are never edited in place."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target.hardlink_to(source)
+    except OSError:  # not every file system has hard links
+        copy_file(source, target)
+
+
 def digest_path(path: Path) -> str:
     """The sha256 of a file, or of the names and contents of a folder's files."""
     if path.is_dir():

@@ -1,19 +1,21 @@
 """`handnet.train` and `handnet.evaluate`."""
 
-import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from handnet.config.params import flatten
 from handnet.config.presets import preset_settings
 from handnet.config.settings import DataSettings, Settings
-from handnet.data.download.locations import local_path, name_of
+from handnet.data.download.locations import local_path
 from handnet.data.ingest.convert import refuse_writing_into
 from handnet.errors import HandnetError
-from handnet.evaluation.scoring import score_source
+from handnet.evaluation.scoring import ModelOptions, score_source
 from handnet.structures import SPLITS
 from handnet.utils.files import digest_json, list_files
 from handnet.utils.outputs import Outputs
@@ -22,9 +24,10 @@ from handnet.workflow.download import download
 from handnet.workflow.evaluate import evaluate as evaluate_phase
 from handnet.workflow.fingerprints import fingerprint
 from handnet.workflow.inputs import check_inputs, phases_to_run
-from handnet.workflow.paths import PARAMS, WORK, Paths, in_project, project_root
+from handnet.workflow.paths import PARAMS, WORK, Paths, project_root
 from handnet.workflow.phase import Phase
 from handnet.workflow.register import register
+from handnet.workflow.sources import located_sources
 from handnet.workflow.train import train as train_phase
 from handnet.workflow.workspace import alone_in
 
@@ -45,7 +48,7 @@ class TrainingRun:
 
 
 def train(
-    source: str | Path,
+    source: str | Path | Sequence[str | Path | dict[str, Any]] | None,
     preset: str = "own",
     overrides: dict[str, Any] | None = None,
     *,
@@ -59,19 +62,21 @@ def train(
 
     Args:
         source: The dataset to fine-tune on: a folder, an archive, a URL or an `s3://` address.
+            A list is taken as `finetune.sources`, and `None` keeps the preset's own.
         preset: The recipe. One that pretrains does that first.
         overrides: Settings by their dotted keys, such as `{"finetune.epochs": 20}`.
         out: The model's folder. By default, a new one in `outputs/`.
         replace: Overwrite another job's model in `out`.
     """
-    changes = flatten((overrides or {}) | {"finetune.source": source})
-    changes = {key: os.fspath(v) if isinstance(v, Path) else v for key, v in changes.items()}
-    settings = preset_settings(preset, changes)
+    key = "finetune.source" if isinstance(source, str | Path) else "finetune.sources"
+    changes = (overrides or {}) | ({} if source is None else {key: source})
+    settings = preset_settings(preset, flatten(to_jsonable_python(changes)))
     model = Path(out).expanduser().resolve() if out else _new_folder(settings)
     check_inputs(settings, model)
-    if path := local_path(named := in_project(str(source))):
+    named = [m for entry in located_sources(settings.finetune).values() for m in entry.mirrors]
+    for path in filter(None, map(local_path, named)):
         refuse_writing_into(path, model)
-    job = ["train", named, digest_json(settings.model_dump(mode="json", exclude={"compute"}))]
+    job = ["train", *named, digest_json(settings.model_dump(mode="json", exclude={"compute"}))]
     outputs = Outputs.of_folder(model, job, replace)
     for file in _own_files(model):
         outputs.claim(file)
@@ -84,8 +89,10 @@ def train(
     work = project_root() / WORK / "runs" / key
     pretrain = Phase("pretrain", settings, Paths.of("pretrain", work), preset=preset)
     paths = Paths.of("finetune", work)._replace(model=model, reports=model / "reports")
-    finetune = Phase("finetune", settings, paths, pretrain.paths.model, preset)
-    with alone_in(f"model-{key}"):
+    finetune = Phase(
+        "finetune", settings, paths, pretrain.paths.model, pretrain.paths.dataset, preset
+    )
+    with alone_in(f"model-{key}"), _scratch(work / WORK):
         if settings.finetune.start == "pretrain":
             _run_phase(pretrain)
         return _run_phase(finetune, record_outputs)
@@ -98,6 +105,8 @@ def evaluate(
     split: str = "test",
     hands: str | list[str] | None = None,
     device: str | None = None,
+    image_size: int | None = None,
+    tiles: bool = False,
 ) -> dict[str, float]:
     """Score a model on a dataset, and return the metrics in percent, such as `AP50` and `mAP`.
 
@@ -109,25 +118,33 @@ def evaluate(
         split: `train`, `val` or `test`.
         hands: The classes that are hands, or `all`. By default, those of the model's own training.
         device: `cpu` or `cuda`. By default, a GPU if there is one.
+        image_size: The longer side at which the model looks, in place of its own.
+        tiles: Also look at overlapping parts of each image, for small hands.
     """
     if split not in SPLITS:
         raise HandnetError(f"the split must be train, val or test, not {split}")
     settings = DataSettings.model_validate({"hands": hands})
-    with score_source(str(source), str(model), split, settings, device, PARAMS) as report:
+    options = ModelOptions(device, image_size, tiles)
+    with score_source(str(source), str(model), split, settings, options, PARAMS) as report:
         return report.metrics()
 
 
 def _run_phase(phase: Phase, after_writing: Callable[[], object] = list) -> TrainingRun:
-    copies = phase.paths.raw.parent  # of the dataset, which a killed run may have left
+    download(phase)
+    convert(phase)
+    train_phase(phase)
+    after_writing()
+    metrics = evaluate_phase(phase)
+    after_writing()
+    return TrainingRun(phase.paths.model, metrics, register(phase))
+
+
+@contextmanager
+def _scratch(copies: Path) -> Iterator[None]:
+    """For copies of the datasets, which a killed run may also have left."""
     shutil.rmtree(copies, ignore_errors=True)
     try:
-        download(phase)
-        convert(phase)
-        train_phase(phase)
-        after_writing()
-        metrics = evaluate_phase(phase)
-        after_writing()
-        return TrainingRun(phase.paths.model, metrics, register(phase))
+        yield
     finally:
         shutil.rmtree(copies, ignore_errors=True)
 
@@ -136,7 +153,7 @@ def _new_folder(settings: Settings) -> Path:
     """Named by all that decides the model, so that no call overwrites another's."""
     phases = phases_to_run(settings)
     stages = [fingerprint(s, p, settings) for s in ("download", "convert", "train") for p in phases]
-    name = name_of(in_project(settings.finetune.sources[0]))
+    name = "-".join([*located_sources(settings.finetune)][:3])
     return project_root() / "outputs" / f"{name}-{digest_json(stages)[:8]}"
 
 

@@ -1,7 +1,7 @@
 """The stage `evaluate`."""
 
-from handnet.data.dataset import read_dataset
-from handnet.evaluation.report import Report
+from handnet.data.mixture import read_phase_data
+from handnet.evaluation.detector_report import report_on
 from handnet.inference.detector import HandDetector
 from handnet.inference.torch_engine import TorchEngine
 from handnet.training.placement import local_device
@@ -15,8 +15,8 @@ def evaluate(phase: Phase) -> dict[str, float]:
     detector = HandDetector(
         TorchEngine.load(phase.paths.model, local_device(phase.settings.compute))
     )
-    dataset = read_dataset(phase.paths.dataset, ("test",))
-    report = Report.of_detector(dataset, "test", detector, phase.settings.viva)
+    dataset = read_phase_data(phase.paths.dataset, ("test",))
+    report = report_on(dataset, "test", detector, phase.settings.viva)
     phase.confirm_unchanged()
     report.write(phase.paths.reports)
     print(report.summary())

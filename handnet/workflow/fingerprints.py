@@ -7,19 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from handnet.config.settings import ARCHITECTURES, DataSettings, PhaseName, Recipe, Settings
-from handnet.data.download.locations import local_path, name_of
+from handnet.data.download.locations import local_path
 from handnet.utils.files import digest_json, digest_path
-from handnet.workflow.paths import in_project
+from handnet.workflow.sources import located_sources
 
 OWN_PACKAGES = ("handnet", "pipelines")
 DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 PHASE_KEYS = {
-    "download": ("source", "sha256"),
-    "convert": tuple(DataSettings.model_fields),
-    "train": (*Recipe.model_fields, "start"),
+    "download": ("source", "sha256", "sources"),
+    "convert": (*DataSettings.model_fields, "sources"),
+    "train": (*Recipe.model_fields, "start", "retain"),
     "evaluate": (),
     "register": ("name",),
 }
+ENTRY_KEYS = {"download": {"source", "name", "sha256", "folder", "files"}, "train": {"terms"}}
 
 
 def fingerprint(
@@ -27,16 +28,20 @@ def fingerprint(
 ) -> dict[str, Any]:
     """`script` is the project's module that calls the stage, if there is one."""
     values = settings.phase(phase).model_dump(mode="json", include=set(PHASE_KEYS[stage]))
+    if stage in ENTRY_KEYS:  # so that a new weight, say, unpacks nothing again
+        entries = settings.phase(phase).entries
+        values["sources"] = [{k: getattr(e, k) for k in ENTRY_KEYS[stage]} for e in entries]
     if stage == "train":
         values |= settings.model_dump(mode="json", include={"seed", "model"})
     if stage == "convert":
-        values["name"] = name_of(in_project(settings.phase(phase).sources[0]))
+        values["names"] = [*located_sources(settings.phase(phase))]
     if stage == "evaluate":
         values |= settings.viva.model_dump()
     code = code_digests(script or f"handnet.workflow.{stage}")
     result = {"settings": digest_json(values), "code": code}
     if stage == "download":
-        paths = (local_path(in_project(source)) for source in settings.phase(phase).sources)
+        located = located_sources(settings.phase(phase)).values()
+        paths = (local_path(source) for entry in located for source in entry.mirrors)
         result["source"] = digest_json([digest_path(p) for p in paths if p and p.exists()])
     return result
 

@@ -18,10 +18,10 @@ from handnet.workflow.paths import (
     WORK,
     Paths,
     fingerprint_file,
-    in_project,
     names_a_cluster,
     project_root,
 )
+from handnet.workflow.sources import located_sources
 
 
 @exit_on_error()
@@ -51,11 +51,10 @@ def check_settings(settings: Settings) -> None:
     """What their types alone do not refuse."""
     for name in PHASES:
         try:
-            check_mirrors(
-                [*map(in_project, settings.phase(name).sources)], settings.phase(name).sha256
-            )
+            for entry in located_sources(settings.phase(name)).values():
+                check_mirrors(entry.mirrors, entry.sha256)
         except HandnetError as error:
-            raise HandnetError(f"{name}.source: {error}") from None
+            raise HandnetError(f"{_source_key(settings, name)}: {error}") from None
     if settings.model.backbone not in preset_backbones():
         from handnet.models.backbones.timm_backbone import check_backbone_name
 
@@ -66,10 +65,11 @@ def check_inputs(settings: Settings, model: Path) -> None:
     """Now, and not after an hour of downloading. `model` is the folder that will be written."""
     check_settings(settings)
     for name in PHASES:
-        for path in filter(None, map(local_path, map(in_project, settings.phase(name).sources))):
+        key, entries = _source_key(settings, name), located_sources(settings.phase(name)).values()
+        for path in filter(None, (local_path(m) for entry in entries for m in entry.mirrors)):
             if name in phases_to_run(settings) and not path.exists():
-                raise HandnetError(f"{name}.source: there is no file or folder {path}")
-            _refuse_overlap(f"{name}.source", path, project_root() / WORK)
+                raise HandnetError(f"{key}: there is no file or folder {path}")
+            _refuse_overlap(key, path, project_root() / WORK)
     start = project_root() / Path(settings.finetune.start).expanduser()
     if (start / "config.json").exists():
         _refuse_overlap("finetune.start", start, model)
@@ -80,6 +80,10 @@ def check_inputs(settings: Settings, model: Path) -> None:
 
         with ray_session(settings.compute, open_storage(settings.compute)) as nodes:
             choose_placement(settings.compute, settings.finetune.crops_per_pass, nodes)
+
+
+def _source_key(settings: Settings, phase: PhaseName) -> str:
+    return f"{phase}.sources" if settings.phase(phase).sources else f"{phase}.source"
 
 
 def _refuse_overlap(setting: str, path: Path, rewritten: Path) -> None:

@@ -25,6 +25,7 @@ class Phase:
     settings: Settings
     paths: Paths
     pretrained: Path = Paths.of("pretrain").model
+    pretraining_data: Path = Paths.of("pretrain").dataset  # which fine-tuning may replay
     preset: str | None = None  # for MLflow; None takes the one nearest to the settings
     changed_inputs: Callable[[], list[str]] | None = None  # set under DVC
     _digests: dict[Path, str] = field(default_factory=dict, init=False)

@@ -8,6 +8,7 @@ from pathlib import Path
 from handnet.config.params import flatten
 from handnet.config.presets import differences, nearest_preset, preset_settings
 from handnet.config.settings import ModelSettings, PhaseName, PhaseSettings, Settings
+from handnet.data import mixture
 from handnet.data.dataset import digest_samples
 from handnet.data.download.locations import name_of, without_secrets
 from handnet.models.hand_model import WEIGHTS_FILE
@@ -21,9 +22,19 @@ from handnet.workflow.phase import Phase
 
 VALIDATION_TAG = "dataset.val_digest"
 FOLDER_TAG = "storage.folder"
-NOT_A_RECIPE = (".source", ".sha256", ".name")
+NOT_A_RECIPE = (".source", ".sources", ".sha256", ".name")
 MAX_NAMED = 3  # overrides in a run's name; its tag has them all
-GENERIC_NAMES = ("data", "dataset", "datasets", "images", "export", "archive", "raw", "train")
+GENERIC_NAMES = (
+    "data",
+    "dataset",
+    "datasets",
+    "images",
+    "export",
+    "archive",
+    "raw",
+    "train",
+    mixture.NAME,
+)
 
 
 def settings_params(
@@ -31,7 +42,12 @@ def settings_params(
 ) -> dict[str, str]:
     """Under their keys in params.yaml. A starting model's `structure` is the one really trained."""
     values = flatten(settings.model_dump(mode="json", include={"seed", "compute", "model", phase}))
-    values[f"{phase}.source"] = ", ".join(map(without_secrets, settings.phase(phase).sources))
+    entries = settings.phase(phase).entries
+    del values[f"{phase}.source"]
+    for number, given in enumerate(values.pop(f"{phase}.sources") or [{}], start=1):
+        prefix = f"{phase}.sources.{number}." if settings.phase(phase).sources else f"{phase}."
+        values |= flatten(given, prefix) if isinstance(given, dict) else {}
+        values[f"{prefix}source"] = ", ".join(map(without_secrets, entries[number - 1].mirrors))
     if structure:
         values |= flatten(structure.model_dump(mode="json"), "model.")
     return {key: str(value) for key, value in values.items()}

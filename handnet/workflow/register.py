@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from handnet.data.dataset import read_dataset
+from handnet.data.mixture import read_phase_data
 from handnet.registry.champion import Validation, challenge_champion
 from handnet.registry.publishing import log_finished_run
 from handnet.registry.publishing import register as register_version
@@ -44,7 +44,7 @@ def publish_model(
     test: dict[str, float],
 ) -> None:
     """Register a version, and let it challenge the champion."""
-    dataset = read_dataset(phase.paths.dataset, ("val",))
+    dataset = read_phase_data(phase.paths.dataset, ("val",))
     name, device = registered_name(phase.own, dataset), local_device(phase.settings.compute)
     validation = Validation(val, description.tags[VALIDATION_TAG], dataset.splits["val"], device)
     with mlflow_errors(f"register {name}"):

@@ -64,3 +64,11 @@ def load_start(phase: Phase, store: Store) -> tuple[Start, dict[str, str]]:
     # Aliases move and folders are overwritten, so name the registered version, if there is one.
     registered = ", ".join(address_of(version) for version in store.versions_with(digest))
     return start, {MODEL_TAG: registered or name, DIGEST_TAG: digest}
+
+
+def replayed_data(phase: Phase) -> Path | None:
+    """The folder of what the starting model was trained on, if it is to be replayed."""
+    is_wanted = (
+        start_of(phase.settings, phase.name) == "pretrain" and phase.settings.finetune.retain
+    )
+    return phase.pretraining_data if is_wanted else None

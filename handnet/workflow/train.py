@@ -1,14 +1,14 @@
 """The stage `train`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
 from handnet.config.settings import Recipe
-from handnet.data.attributes import learnable_attributes
+from handnet.data.attributes import taught_attributes
 from handnet.data.autoconfig import fit_recipe, fitted_values
-from handnet.data.dataset import read_dataset
 from handnet.data.loader import steps_per_epoch
+from handnet.data.mixture import read_phase_data
 from handnet.registry.mlflow_logger import MlflowLogger
 from handnet.registry.runs import RunDescription
 from handnet.structures import Dataset
@@ -23,14 +23,14 @@ from handnet.workflow.fingerprints import fingerprint
 from handnet.workflow.paths import names_a_cluster
 from handnet.workflow.phase import Phase
 from handnet.workflow.provenance import FOLDER_TAG, describe_run, holds_run, open_store, write_run
-from handnet.workflow.start_model import DIGEST_TAG, MODEL_TAG, load_start
+from handnet.workflow.start_model import DIGEST_TAG, MODEL_TAG, load_start, replayed_data
 from handnet.workflow.workspace import alone_in, open_storage
 
 
 def train(phase: Phase) -> None:
     """Train on `paths.dataset` and write `paths.model`. An interrupted run resumes."""
     settings, paths, store = phase.settings, phase.paths, open_store(phase.settings)
-    data_digest, dataset = phase.watch(paths.dataset), read_dataset(paths.dataset)
+    data_digest, dataset = phase.watch(paths.dataset), read_phase_data(paths.dataset)
     start, tags = load_start(phase, store)
     # A run resumes whatever its folder holds, so the name holds all that decides the result.
     identity = [fingerprint("train", phase.name, settings), data_digest, tags.get(DIGEST_TAG)]
@@ -72,7 +72,13 @@ def _announce(
     fitted = {f"{phase.name}.{k}": str(v) for k, v in fitted_values(phase.own, recipe).items()}
     if fitted:
         print("Fitted to the data:", ", ".join(f"{key}={value}" for key, value in fitted.items()))
-    for notice in start.notices(model, recipe, learnable_attributes(samples, recipe)):
+    folder = replayed_data(phase)
+    earlier = read_phase_data(folder, ("train",)) if folder else None
+    if earlier:
+        print(f"{phase.settings.finetune.retain:.0%} of the crops replay {earlier.title}.")
+    elif start.structure and phase.settings.finetune.retain:
+        print("Its earlier data is not at hand, so training holds to its outputs.")
+    for notice in start.notices(model, recipe, taught_attributes(dataset, earlier, recipe)):
         print(notice)
     return recipe, fitted
 
@@ -81,18 +87,22 @@ def _start_training(
     phase: Phase, start: Start, run: RunFolder, stack: ExitStack
 ) -> Iterator[TrainingEvent]:
     """A lone local worker is this process. Anything else is Ray Train's, which `stack` ends."""
-    compute, crops, folder = phase.settings.compute, phase.own.crops_per_pass, phase.paths.dataset
+    compute, crops = phase.settings.compute, phase.own.crops_per_pass
+    folders = [*filter(None, (phase.paths.dataset, replayed_data(phase)))]
+
+    def job(dataset: Callable[[], Path], earlier: Callable[[], Path] | None = None) -> Job:
+        return Job(phase.settings, phase.name, start, dataset, placement, run, earlier)
+
     here = None if names_a_cluster() else local_node(compute)
     if here and (placement := choose_placement(compute, crops, [here])).workers == 1:
-        events = Job(phase.settings, phase.name, start, folder.resolve, placement, run).train()
+        events = job(*(folder.resolve for folder in folders)).train()
     else:
         from handnet.cluster.ray_train import train_on_workers
         from handnet.cluster.session import ray_session, reachable
 
         nodes = stack.enter_context(ray_session(compute, storage := open_storage(compute), here))
         placement = choose_placement(compute, crops, nodes)
-        dataset = reachable(folder, phase.watch(folder), storage)
-        events = train_on_workers(Job(phase.settings, phase.name, start, dataset, placement, run))
+        events = train_on_workers(job(*(reachable(f, phase.watch(f), storage) for f in folders)))
     print(f"Training on {placement}, sharing batches of {phase.own.batch_size}.", flush=True)
     return events
 
@@ -114,7 +124,7 @@ def _write_outputs(phase: Phase, run: RunFolder, description: RunDescription) ->
 
 def _write_curves(folder: Path, history: list[Record], best: Record) -> None:
     def row(record: Record) -> dict[str, float]:
-        return {name.rpartition("/")[2]: round(value, 6) for name, value in record.metrics.items()}
+        return {name.split("/", 1)[-1]: round(value, 6) for name, value in record.metrics.items()}
 
     write_json(folder / "validation.json", {"epoch": best.epoch} | row(best))
     epochs = [{"epoch": r.epoch} | row(r) for r in history if r.is_validation]

@@ -14,9 +14,9 @@ from support import REPOSITORY, tiny_model
 from handnet.cluster.ray_train import run_on_workers
 from handnet.cluster.session import ray_session, usable_resources
 from handnet.config.settings import ComputeSettings
-from handnet.training.loop import validate
 from handnet.training.loss_log import DivergedError
 from handnet.training.placement import Placement
+from handnet.training.validation import validate
 
 pytestmark = pytest.mark.slow
 

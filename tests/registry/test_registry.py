@@ -21,7 +21,7 @@ from handnet.registry.runs import Run, RunDescription
 from handnet.registry.store import Store
 from handnet.structures import Dataset
 from handnet.training.history import Record
-from handnet.training.loop import validate
+from handnet.training.validation import validate
 from handnet.workflow.provenance import registered_name
 
 DESCRIPTION = RunDescription("key", "a run", {"seed": "0"}, {"phase": "pretrain"})

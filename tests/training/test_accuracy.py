@@ -5,7 +5,8 @@ from handnet.config.presets import preset_settings
 from handnet.data.synthetic import datasets as generated
 from handnet.training.hardware import Hardware
 from handnet.training.initial_weights import initial_model
-from handnet.training.loop import Trainer, validate
+from handnet.training.loop import Trainer
+from handnet.training.validation import validate
 
 
 @pytest.mark.slow

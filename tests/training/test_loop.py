@@ -4,7 +4,8 @@ from support import same_weights, tiny_model, tiny_settings, weights_of
 
 from handnet.training.hardware import Hardware
 from handnet.training.history import Record, best_record, is_finished
-from handnet.training.loop import Trainer, validate
+from handnet.training.loop import Trainer
+from handnet.training.validation import validate
 
 
 def trainer_for(dataset, *overrides):

@@ -12,6 +12,7 @@ from handnet.errors import HandnetError
 REMOTE_SCHEMES = ("http://", "https://", "s3://")
 GENERATED = ("generated:oxford", "generated:egohands", "generated:viva")
 GENERATED_NOTICE = "GENERATED.txt"  # marks a dataset of drawn images
+ARCHIVE_ENDING = re.compile(r"(\.(zip|tar|tgz|gz|bz2|xz))+$", re.IGNORECASE)
 
 
 def is_remote(source: str) -> bool:
@@ -34,7 +35,7 @@ def check_mirrors(sources: Sequence[str], sha256: str | None) -> None:
     if len(sources) > 1 and (has_folder or (len(own) > 1 and not sha256)):
         raise HandnetError(
             "a list names mirrors of one archive, and only the first that works would be trained "
-            "on. To train on several datasets of one format, put them in one folder and name that"
+            "on. To train on several datasets, list them in `sources`"
         )
 
 
@@ -44,7 +45,7 @@ def name_of(source: str) -> str:
     name = Path(
         os.path.normpath(path.absolute()) if path else unquote(without_secrets(source))
     ).name
-    name = re.sub(r"(\.(zip|tar|tgz|gz|bz2|xz))+$", "", name, flags=re.IGNORECASE)
+    name = ARCHIVE_ENDING.sub("", name)
     return re.sub(r"[^\w.-]+", "-", unicodedata.normalize("NFC", name)).strip(".-") or "own"
 
 

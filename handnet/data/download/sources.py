@@ -24,8 +24,12 @@ def fetch(
     downloads: Path,
     sha256: str | None = None,
     setting: str = "SOURCE",
+    stand_in: str | None = None,
 ) -> None:
-    """Fill a new folder from the first of the mirrors that works. `downloads` keeps archives."""
+    """Fill a new folder from the first of the mirrors that works. `downloads` keeps archives.
+
+    `stand_in` is the path that would be used in their place, if there is such a one.
+    """
     problems = []
     for source in sorted(sources, key=lambda s: not _kept(s, downloads, sha256).exists()):
         folder.mkdir(parents=True)
@@ -36,9 +40,10 @@ def fetch(
             problems.append(f"\n  {without_secrets(source)}: {problem}")
             shutil.rmtree(folder)
     name = Path(without_secrets(sources[0])).name
+    remedy = stand_in or f"data/{name} and set {setting} to data/{name}"
     raise HandnetError(
         f"could not get the dataset:{''.join(problems)}\n"
-        f"Get the archive by hand, save it as data/{name} and set {setting} to data/{name}."
+        f"Get the archive by hand, save it as {remedy}."
     )
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from handnet.config.params import load_settings
 from handnet.config.presets import preset_settings
-from handnet.config.settings import PhaseSettings
+from handnet.config.settings import SMALLEST_HAND, PhaseSettings
 from handnet.data.autoconfig import fit_recipe, relative_sizes
 from handnet.data.download.locations import GENERATED
 from handnet.data.ingest.scan import Scan
-from handnet.structures import Dataset
+from handnet.structures import Dataset, has_hands
 from handnet.visualization.contact_sheet import draw_view, labelled_frames, save_sheet, spread
 from handnet.visualization.tables import text_table
 
@@ -69,17 +69,29 @@ def _counts(found: Scan) -> str:
 
 
 def _sizes(dataset: Dataset, phase: PhaseSettings, origin: str) -> Iterator[str]:
+    if not any(map(has_hands, dataset.splits.values())):
+        yield "It has no hand, so it trains only as one of `sources`, with labels.coverage `none`."
+        return
     for split, samples in dataset.splits.items():
-        if not any(sample.hand_count for sample in samples):
+        if not has_hands(samples):
             yield f"warning: {split} has no hand, and the pipeline needs some in every split."
+    if all(sample.hands for sample in dataset.splits["train"]):
+        yield (
+            "note: no training image is without hands, so the model may see hands in faces, feet "
+            "or skin-coloured things. Add some, with empty labels or as a source of their own."
+        )
     if not (sizes := relative_sizes(dataset.splits["train"])).size:
         return
     detection = fit_recipe(phase, dataset.splits["train"]).detection
     pixels, (smallest, largest) = sizes * detection.image_size, detection.anchor_sizes
     low, median, high = np.percentile(pixels, [5, 50, 95])
-    too_small, too_large = pixels < smallest / ANCHOR_REACH, pixels > largest * ANCHOR_REACH
     yield f"With {origin}, an image's longer side is {detection.image_size} px:"
     yield f"  nine in ten training hands are {low:.0f} to {high:.0f} px; the median is {median:.0f}"
+    if detection.coarse_size:
+        missed = (pixels < SMALLEST_HAND).mean()
+        yield f"  it finds hands from {SMALLEST_HAND} px; {missed:.1%} are smaller"
+        return
+    too_small, too_large = pixels < smallest / ANCHOR_REACH, pixels > largest * ANCHOR_REACH
     yield (
         f"  anchors are {smallest:g} to {largest:g} px; {too_small.mean():.1%} of the hands are "
         f"too small for them, and {too_large.mean():.1%} too large"

@@ -26,13 +26,19 @@ class Classes:
     background: list[str]
 
     @classmethod
-    def choose(cls, names: Collection[str], hands: Literal["all"] | tuple[str, ...] | None) -> Self:
-        """`names` are the classes in use."""
+    def choose(
+        cls,
+        names: Collection[str],
+        hands: Literal["all"] | tuple[str, ...] | None,
+        among_others: bool = False,
+    ) -> Self:
+        """`names` are the classes in use. `among_others`, another source may have more."""
         names = sorted(names)
         if hands == "all":
             chosen = {name: _side_and_owner(name) if is_hand(name) else {} for name in names}
-            if len(names) > 1:
-                chosen = {name: known | {CLASS: name} for name, known in chosen.items()}
+            for name in names:
+                if not _is_plain(name, names) if among_others else len(names) > 1:
+                    chosen[name] |= {CLASS: name}
             return cls(chosen, background=[])
         picked = _named(names, hands) if hands else _recognised(names)
         background = [name for name in names if name not in picked]
@@ -49,11 +55,30 @@ class Classes:
         return text + f" Background: {', '.join(self.background)}." * bool(self.background)
 
 
-def _named(names: list[str], wanted: tuple[str, ...]) -> list[str]:
+def _is_plain(name: str, names: list[str]) -> bool:
+    """Whether it says no more than that this is a hand, and which or whose."""
+    words = set(_words(name))
+    is_hand_itself = bool(words & {"hand", "hands"}) and words <= {
+        "hand",
+        "hands",
+        "human",
+        *lexicon.MEANINGS,
+    }
+    return is_hand_itself or (len(names) == 1 and name.isascii() and words <= lexicon.PLACEHOLDERS)
+
+
+def renamed(names: Collection[str], rename: dict[str, str]) -> dict[str, str]:
+    """Each name's new one."""
+    new = {old.casefold(): name for old, name in rename.items()}
+    _named(sorted(names), tuple(rename), "rename")
+    return {name: new.get(name.casefold(), name) for name in names}
+
+
+def _named(names: list[str], wanted: tuple[str, ...], setting: str = "hands") -> list[str]:
     known = {name.casefold() for name in names}
     if unknown := [name for name in wanted if name.casefold() not in known]:
         raise HandnetError(
-            f"hands names {', '.join(unknown)}, but the classes are {', '.join(names)}"
+            f"{setting} names {', '.join(unknown)}, but the classes are {', '.join(names)}"
         )
     return [name for name in names if name.casefold() in map(str.casefold, wanted)]
 

@@ -43,10 +43,10 @@ def refuse_writing_into(source: Path, target: Path) -> None:
         raise HandnetError(f"{target} lies inside the source; choose a place outside {source}")
 
 
-def describe(dataset: Dataset) -> str:
+def describe(dataset: Dataset, name: str = "") -> str:
     counts = "; ".join(
         f"{split} {len(samples):,} images, {sum(s.hand_count for s in samples):,} hands"
         for split, samples in dataset.splits.items()
     )
     origin = " (generated data, not photographs)" if dataset.generated else ""
-    return f"{dataset.name}{origin}: {counts}"
+    return f"{name or dataset.name}{origin}: {counts}"

@@ -14,6 +14,7 @@ from handnet.data.formats import (
     egohands,
     labelme,
     labelstudio,
+    negatives,
     oxford,
     viva,
     voc,
@@ -39,14 +40,14 @@ class DetectedFormat(NamedTuple):
     @property
     def is_own(self) -> bool:
         """Whether it is in a general format, and not a layout that handnet knows in full."""
-        return self.format in OWN
+        return self.format not in LAYOUTS
 
     @property
     def is_converted(self) -> bool:
         return self.format == converted.NAME
 
     def read(self, problems: Problems) -> Iterator[Entry]:
-        return (LAYOUTS | OWN)[self.format].read(self.files, problems)
+        return (LAYOUTS | OWN | {negatives.NAME: negatives})[self.format].read(self.files, problems)
 
     def identity(self, name: str) -> Dataset:
         """The dataset without its images. Published ones keep their names to themselves."""
@@ -77,6 +78,12 @@ def detect_format(folder: Path, format: str = "auto") -> DetectedFormat:
     return DetectedFormat(next(iter(examples)), files)
 
 
+def as_negatives(folder: Path) -> DetectedFormat:
+    if not (files := FileIndex(folder)).images:
+        raise HandnetError("the source has no image")
+    return DetectedFormat(negatives.NAME, files)
+
+
 def _why_no_labels(files: FileIndex, expected: str) -> str:
     for path, tool in files.tools.items():
         if tool in UNREAD_TOOLS:
@@ -85,7 +92,10 @@ def _why_no_labels(files: FileIndex, expected: str) -> str:
                 f"Export the labels as {expected}"
             )
     masks = f" It has {len(files.masks):,} masks, which are not read." * bool(files.masks)
-    return f"the source has {len(files.images):,} images, and no labels as {expected}.{masks}"
+    hint = " If they show no hand, set labels.coverage or --coverage to `none`." * bool(
+        files.images
+    )
+    return f"the source has {len(files.images):,} images, and no labels as {expected}.{masks}{hint}"
 
 
 def _find_layout(folder: Path) -> tuple[str, Path] | None:

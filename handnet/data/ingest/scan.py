@@ -7,13 +7,15 @@ from pathlib import Path
 from handnet.config.settings import DataSettings, LabelSettings
 from handnet.data.formats.annotations import Entry, Problems
 from handnet.data.formats.file_index import FileIndex
-from handnet.data.ingest.classes import Classes, common_spellings
-from handnet.data.ingest.detect_format import detect_format
+from handnet.data.ingest.classes import Classes, common_spellings, renamed
+from handnet.data.ingest.detect_format import as_negatives, detect_format
 from handnet.data.ingest.verify import VerifiedImage, verify_entries
+from handnet.data.mixture import from_source
 from handnet.data.splits.complete import complete_splits
 from handnet.data.splits.copies import without_copies
 from handnet.errors import HandnetError
-from handnet.structures import Dataset
+from handnet.images import ImageFacts
+from handnet.structures import Dataset, Source
 from handnet.utils.files import counted
 
 MAX_UNLABELLED = 0.05  # of the images; more suggest that the labelling is not finished
@@ -36,6 +38,7 @@ class Scan:
     notes: list[str] = field(default_factory=list)
     labels: dict[str, Counter[str]] = field(default_factory=dict)  # boxes by split and class
     index: SourceIndex = field(default_factory=SourceIndex)
+    images: dict[Path, ImageFacts] = field(default_factory=dict)
 
     def require_sound(self, settings: LabelSettings) -> None:
         causes = []
@@ -55,16 +58,24 @@ def scan(
     settings: DataSettings,
     only: str | None = None,
     to_train_on: bool = False,
+    among_others: bool = False,
 ) -> Scan:
     """`name` is for a dataset that has none. `only` spares the other splits' images if it can.
 
     A converted dataset keeps every image, unless it is read `to_train_on`.
     """
-    source, problems = detect_format(folder, settings.labels.format), Problems()
+    coverage, problems = settings.labels.coverage, Problems()
+    source = (
+        as_negatives(folder)
+        if coverage == "none"
+        else detect_format(folder, settings.labels.format)
+    )
     files, result = source.files, Scan(source.identity(name), problems.lines)
     result.notes.append(f"Format: {source.format}.")
-    entries = _without_repeats(_in_one_spelling(list(source.read(problems)), result), problems)
-    classes = _choose_classes(entries, settings, result, is_announced=source.is_own)
+    entries = _without_repeats(_relabelled(list(source.read(problems)), settings, result), problems)
+    classes = _choose_classes(entries, settings, result, source.is_own, among_others)
+    if only and coverage == "none" and not any(entry.split for entry in entries):
+        entries = [replace(entry, split=only) for entry in entries]
     if source.is_own:
         entries += _unlabelled(entries, files, problems, settings.labels, result)
         result.notes += _passed_over(files)
@@ -80,13 +91,22 @@ def scan(
         verified, notes = without_copies(verified)
         result.notes += notes
     splits, notes = complete_splits(verified, None if is_alone else settings.split, source.is_own)
+    if coverage == "some":
+        splits = {
+            split: from_source(part, Source(is_exhaustive=False)) for split, part in splits.items()
+        }
+    result.images = {each.sample.path: each.image for each in verified}
     result.dataset, result.notes = replace(result.dataset, splits=splits), result.notes + notes
     _tally(verified, result)
     return result
 
 
-def _in_one_spelling(entries: list[Entry], result: Scan) -> list[Entry]:
+def _relabelled(entries: list[Entry], settings: DataSettings, result: Scan) -> list[Entry]:
+    """Renamed, and in one spelling."""
     annotations = [raw for entry in entries for raw in entry.annotations]
+    names = renamed({raw.label for raw in annotations}, settings.rename or {})
+    for raw in annotations:
+        raw.label = names[raw.label]
     spellings = common_spellings({raw.label for raw in annotations})
     for raw in annotations:
         raw.label = spellings[raw.label]
@@ -135,11 +155,15 @@ def _without_repeats(entries: list[Entry], problems: Problems) -> list[Entry]:
 
 
 def _choose_classes(
-    entries: list[Entry], settings: DataSettings, result: Scan, is_announced: bool
+    entries: list[Entry],
+    settings: DataSettings,
+    result: Scan,
+    is_announced: bool,
+    among_others: bool,
 ) -> Classes:
     names = {raw.label for entry in entries for raw in entry.annotations}
     try:
-        classes = Classes.choose(names, settings.hands)
+        classes = Classes.choose(names, settings.hands, among_others)
     except HandnetError as error:  # the rest of the scan is still of use
         result.obstacles.append(str(error))
         return Classes.choose(names, "all")

@@ -14,28 +14,18 @@ from handnet.structures import Detections, Labels
 FORMAT_VERSION = 1  # of the graph's inputs, outputs and metadata
 VERSION_KEY, CONFIG_KEY = "handnet.format_version", "handnet.config"
 DIGEST_KEY, FRAMING_BYTES = "handnet.digest", 6  # what protobuf adds around an entry
+IMAGE_SIZE = "_image_size"  # the constant by which the graph resizes an image
 PROVIDERS = {"cuda": "CUDAExecutionProvider", "cpu": "CPUExecutionProvider"}
 
 
 class OnnxEngine:
     def __init__(self, path: Path, device: str | None = None, threads: int = 0) -> None:
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level, options.intra_op_num_threads = 4, threads
+        self._path, self._device, self._threads = path, device, threads
         # Given bytes, it cannot follow a file's references to others on this machine.
-        content, providers = path.read_bytes(), _providers(device)
-        if providers[0][0] == PROVIDERS["cuda"]:
-            onnxruntime.preload_dlls()  # CUDA's libraries, as PyTorch's wheels bring them
-        try:
-            self.session = onnxruntime.InferenceSession(content, options, providers)
-        except Exception as error:  # its errors share no base class
-            raise HandnetError(f"cannot read {path} as ONNX: {one_line(error)}") from error
-        if device not in (None, "auto"):  # it falls back to the CPU without raising
-            if providers[0][0] not in self.session.get_providers():
-                raise HandnetError(
-                    f"ONNX Runtime cannot start on {device}; check that the driver, CUDA and cuDNN "
-                    "are those that this onnxruntime-gpu was built for"
-                )
-            self.session.disable_fallback()
+        self._content = content = path.read_bytes()
+        self.session = self._open()
+        self._resized: dict[int, onnxruntime.InferenceSession] = {}
+        self._sizes: list[onnxruntime.OrtValue] = []  # a session does not keep these alive
         metadata = self.session.get_modelmeta().custom_metadata_map
         if not {VERSION_KEY, CONFIG_KEY} <= metadata.keys():
             raise HandnetError(f"{path} was not written by `handnet export`")
@@ -44,9 +34,37 @@ class OnnxEngine:
         _check_digest(content, metadata.get(DIGEST_KEY, ""), path)
         self.config = parse_config(metadata[CONFIG_KEY].encode(), path)
 
-    def find(self, image: Image.Image, proposal_count: int) -> tuple[Detections, None]:
+    def _open(self, image_size: int | None = None) -> onnxruntime.InferenceSession:
+        options, providers = onnxruntime.SessionOptions(), _providers(self._device)
+        options.log_severity_level, options.intra_op_num_threads = 4, self._threads
+        if image_size:
+            self._sizes.append(
+                onnxruntime.OrtValue.ortvalue_from_numpy(np.array([image_size], float))
+            )
+            options.add_initializer(IMAGE_SIZE, self._sizes[-1])
+        if providers[0][0] == PROVIDERS["cuda"]:
+            onnxruntime.preload_dlls()  # CUDA's libraries, as PyTorch's wheels bring them
+        try:
+            session = onnxruntime.InferenceSession(self._content, options, providers)
+        except Exception as error:  # its errors share no base class
+            raise HandnetError(f"cannot read {self._path} as ONNX: {one_line(error)}") from error
+        if self._device not in (None, "auto"):  # it falls back to the CPU without raising
+            if providers[0][0] not in session.get_providers():
+                raise HandnetError(
+                    f"ONNX Runtime cannot start on {self._device}; check that the driver, CUDA and "
+                    "cuDNN are those that this onnxruntime-gpu was built for"
+                )
+            session.disable_fallback()
+        return session
+
+    def find(
+        self, image: Image.Image, proposal_count: int, image_size: int | None = None
+    ) -> tuple[Detections, None]:
+        if image_size and image_size not in self._resized:
+            self._resized[image_size] = self._open(image_size)
+        session = self._resized[image_size] if image_size else self.session
         inputs = {"image": np.asarray(image), "threshold": np.zeros(1, np.float32)}
-        boxes, scores, *rest = self.session.run(None, inputs)
+        boxes, scores, *rest = session.run(None, inputs)
         columns = zip(self.config.attributes, rest[::2], rest[1::2], strict=True)
         labels = {name: Labels(v.astype(str), s.astype(float)) for name, v, s in columns}
         return Detections(boxes.astype(float), scores.astype(float), labels), None

@@ -5,15 +5,18 @@ import logging
 import warnings
 from contextlib import redirect_stderr
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
 
+from handnet.config.settings import DetectionSettings
 from handnet.data.synthetic.scenes import Role, draw_scene
 from handnet.errors import HandnetError, one_line
 from handnet.images import load_image
+from handnet.inference.merging import survivors, weighted_by_size
 from handnet.inference.onnx import engine, pre_post
 from handnet.inference.torch_engine import TorchEngine
 from handnet.models.backbones.timm_backbone import SIZE_MULTIPLE
@@ -44,13 +47,29 @@ class _Network(nn.Module):
         return [hands.boxes[0], hands.scores[0], *likeliest]
 
 
+class _Merge(nn.Module):
+    """From each view's size and `_Network`'s outputs, to such outputs in the fine view's pixels."""
+
+    def __init__(self, settings: DetectionSettings) -> None:
+        super().__init__()
+        self.settings = settings
+
+    def forward(self, *inputs: Tensor) -> list[Tensor]:
+        half, views = len(inputs) // 2, []
+        for number, (size, boxes, scores, *rest) in enumerate((inputs[:half], inputs[half:])):
+            weighted = weighted_by_size(boxes, scores, is_coarse=bool(number))
+            views.append(
+                [torch.full_like(scores, number), boxes / size * inputs[0], weighted, *rest]
+            )
+        numbers, boxes, scores, *rest = (torch.cat(pair) for pair in zip(*views, strict=True))
+        scores = scores.where(survivors(boxes, scores, numbers, self.settings.nms), -torch.inf)
+        scores, best = scores.topk(min(self.settings.max_hands, len(scores)))
+        return [boxes[best], scores, *(column[best] for column in rest)]
+
+
 def export_onnx(model: HandModel, path: Path) -> float:
     """Returns the fraction of PyTorch's best detections on drawn scenes that the file repeats."""
-    graph = pre_post.frame(_trace(model), model.config)
-    opsets = [onnx.helper.make_opsetid("", pre_post.OPSET)]
-    exported = onnx.helper.make_model_gen_version(
-        graph, opset_imports=opsets, producer_name="handnet"
-    )
+    exported = pre_post.assemble(*_trace(model), model.config)
     config = model.config.model_copy(update={"decoder": False, "discriminator": False})
     metadata = {
         engine.VERSION_KEY: str(engine.FORMAT_VERSION),
@@ -67,26 +86,34 @@ def export_onnx(model: HandModel, path: Path) -> float:
     return share
 
 
-def _trace(model: HandModel) -> onnx.GraphProto:
+def _trace(model: HandModel) -> tuple[onnx.GraphProto, onnx.GraphProto | None]:
+    """The network, and the merging of its two views if it has those."""
     rows, columns = (SIZE_MULTIPLE * torch.export.Dim(n, max=128) for n in ("rows", "columns"))
     # Several windows each way, since tracing takes a count of 1 for a constant.
     height, width = (side + (model.config.model.window or 0) for side in (160, 224))
     pixels = torch.zeros(1, 3, height, width, dtype=torch.uint8)
-    example = pixels, torch.tensor([width, height] * 2, dtype=torch.float)
+    size = torch.tensor([width, height] * 2, dtype=torch.float)
+    network, settings = _Network(model).eval().requires_grad_(False), model.config.detection
     try:
-        with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
-            program = torch.onnx.export(
-                _Network(model).eval().requires_grad_(False),
-                example,
-                input_names=pre_post.NETWORK_INPUTS,
-                output_names=pre_post.network_outputs(model.config),
-                opset_version=pre_post.OPSET,
-                dynamic_shapes=({2: rows, 3: columns}, None),
-                verbose=False,
-            )
+        graph = _graph_of(network, [pixels, size], ({2: rows, 3: columns}, None))
     except torch.onnx.OnnxExporterError as error:
         backbone, cause = model.config.model.backbone, str(error.__cause__).partition("\n")[0]
         raise HandnetError(f"PyTorch cannot export {backbone} for all sizes: {cause}") from error
+    if not settings.coarse_size:
+        return graph, None
+    views = [tensor.clone() for tensor in [size, *network(pixels, size)] * 2]
+    return graph, _graph_of(_Merge(settings).eval(), views)
+
+
+def _graph_of(module: nn.Module, example: list[Tensor], shapes: Any = None) -> onnx.GraphProto:
+    with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+        program = torch.onnx.export(
+            module,
+            tuple(example),
+            opset_version=pre_post.OPSET,
+            dynamic_shapes=shapes,
+            verbose=False,
+        )
     assert program is not None
     graph = program.model_proto.graph
     for part in (*graph.node, *graph.initializer):

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from handnet.config.settings import Recipe
-from handnet.models.detector import TrainingOutput
+from handnet.models.detector import Responses, TrainingOutput
 from handnet.models.heads.attributes import AttributeHeads
 from handnet.models.heads.roi_head import refinement
 from handnet.models.model_config import ModelConfig
@@ -38,7 +38,8 @@ class MspRFCN(TwoStageDetector):
 
     def forward(self, batch: Batch, recipe: Recipe) -> TrainingOutput:
         levels = self.backbone(self.to_unit_range(batch.images))
-        terms, boxes, matches = self.learn_proposals(levels, batch, recipe)
+        predictions = self.rpn(levels)
+        terms, boxes, matches = self.learn_proposals(predictions, batch, recipe)
         features = self.roi_features(levels)
 
         positive, used = matches.positive, matches.positive | matches.negative
@@ -49,7 +50,8 @@ class MspRFCN(TwoStageDetector):
         hard = hardest(score_losses + offset_losses, used, recipe.sampling.regions)
         terms["classification"] = summed(score_losses, hard)
         terms["box"] = summed(offset_losses, hard & positive)
-        return TrainingOutput(terms | self.learn_attributes(features, batch, boxes, matches))
+        terms |= self.learn_attributes(features, batch, boxes, matches)
+        return TrainingOutput(terms, None, Responses([*levels, predictions.logits, logits], boxes))
 
     def roi_features(self, levels: list[Tensor]) -> list[Tensor]:
         return [layer(level).relu() for layer, level in zip(self.reductions, levels, strict=True)]

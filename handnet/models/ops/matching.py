@@ -35,7 +35,7 @@ def match(
         positive |= (is_best & (hand_ious > 0)).any(dim=1)
     labelled = batch.is_hand | batch.is_ignored
     negative = ((ious * labelled[..., None]).amax(dim=1) < negative_below) & ~positive
-    return Matches(best_hand, positive, negative)
+    return Matches(best_hand, positive, negative & _is_labelled(best_iou, batch))
 
 
 def match_best_fitting(anchors: Tensor, predicted: Tensor, batch: Batch) -> Matches:
@@ -51,7 +51,13 @@ def match_best_fitting(anchors: Tensor, predicted: Tensor, batch: Batch) -> Matc
     best_fit, hand = fit.max(dim=1)
     positive = wanted.gather(1, hand[:, None])[:, 0] & (best_fit > 0)
     is_ignored = (reached * batch.is_ignored[..., None]).amax(dim=1) > ON_IGNORED
-    return Matches(hand, positive, ~positive & ~is_ignored)
+    is_labelled = _is_labelled((given * batch.is_hand[..., None]).amax(dim=1), batch)
+    return Matches(hand, positive, ~positive & ~is_ignored & is_labelled)
+
+
+def _is_labelled(iou: Tensor, batch: Batch) -> Tensor:
+    """Where only some hands are labelled, just the boxes that touch those are known to be wrong."""
+    return batch.is_exhaustive[:, None] | (iou > NEARBY)
 
 
 def sample(

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from handnet.config.settings import Recipe
-from handnet.models.detector import TrainingOutput
+from handnet.models.detector import Responses, TrainingOutput
 from handnet.models.heads.attributes import AttributeHeads
 from handnet.models.heads.roi_head import BoxHead, attribute_head, refine, refinement
 from handnet.models.heads.rpn import RPN
@@ -42,7 +42,8 @@ class ReconRCNN(TwoStageDetector):
         """Every loss term but the adversarial one, which needs the discriminator's step first."""
         images = self.to_unit_range(batch.images)
         levels = self.backbone(images)
-        terms, boxes, matches = self.learn_proposals(levels, batch, recipe)
+        predictions = self.rpn(levels)
+        terms, boxes, matches = self.learn_proposals(predictions, batch, recipe)
 
         most = max(1, round(recipe.sampling.regions * recipe.sampling.positive_share))
         priorities = draw(torch.rand, batch, Purpose.REGIONS, boxes.shape[1])
@@ -63,8 +64,9 @@ class ReconRCNN(TwoStageDetector):
         # Positives come first, so `most` places hold them all.
         first = Matches(*(part[:, :most] for part in matches))
         terms |= self.learn_attributes(levels, batch, boxes[:, :most], first)
+        responses = Responses([*levels, predictions.logits, logits], boxes)
         if self.decoder is None:
-            return TrainingOutput(terms)
+            return TrainingOutput(terms, None, responses)
 
         count = min(most, recipe.sampling.patches or most)
         redrawn = _best_fitting(boxes[:, :most], truth[:, :most], first.positive, count)
@@ -77,7 +79,7 @@ class ReconRCNN(TwoStageDetector):
         )
         terms["reconstruction"] = summed((fake - real).square().mean(dim=(1, 2, 3)), is_hand)
         terms["kl"] = summed(divergence, is_hand)
-        return TrainingOutput(terms, Patches(real, fake, is_hand))
+        return TrainingOutput(terms, Patches(real, fake, is_hand), responses)
 
     def predict_rois(self, features: list[Tensor], boxes: Tensor) -> tuple[Tensor, Tensor]:
         return self.box_head(self.pool(features, boxes), len(boxes))

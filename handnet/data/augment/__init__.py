@@ -1,0 +1,1 @@
+"""The parts that a training crop is made from."""
