@@ -44,11 +44,14 @@ pretrain:
   name: null                       # in the registry; null follows the data, as in handnet-oxford
   source: generated:oxford         # a URL or a list of mirrors, s3://, an archive or a folder
   sha256: null                     # of the archive; checked when set
+  sources: null                    # several datasets, in place of source: each an address, or a mapping with its own options
   hands: null                      # the classes that are hands; all: learn them too; null: by their names
+  rename: null                     # new names for some classes, as {old: new}
   labels:
     format: auto                   # auto, coco, voc, yolo, csv, cvat, labelme or labelstudio
     unlabelled: stop               # images with no label: stop (if over 5%), skip or background
     skip_broken: false             # true leaves out every image that has a problem, and lists them
+    coverage: all                  # which hands are labelled: all, some, or none if the images show no hand
   split:
     holdout: 0.1                   # fraction of training held out for each split that the source lacks
     train_on_val: false            # train on the validation part too, and hold out anew
@@ -87,6 +90,13 @@ pretrain:
     rotation: 15.0                 # largest turn, in degrees
     flip: 0.5                      # fraction of crops that are mirrored
     colour: 0.2                    # largest change of brightness, contrast and saturation
+    any_size: 0.2                  # fraction of hand crops zoomed to any size, from 16 px to beyond the crop
+    stretch: 1.0                   # largest change of the aspect ratio
+    quarter_turns: 0.0             # fraction of pictures that are also turned on a side or upside down
+    mosaic: 0.0                    # fraction of crops with a small hand that are made of four pictures
+    paste: 0.0                     # fraction of pictures whose hands are cut out; above 0, gaps show other pictures
+    gloves: 0.0                    # fraction of pictures whose hands are painted as gloves
+    camera: 0.0                    # fraction of crops in other light; half as many are blurred, or noisy or compressed
   sampling:
     anchors: 64                    # per crop, for the proposal loss; at most half are positive
     anchor_iou: [0.3, 0.7]         # negative below the first, positive from the second
@@ -97,6 +107,7 @@ pretrain:
     patches: null                  # per crop, the best-fitting positives to redraw; null: all
   detection:                       # saved with the model
     image_size: 192                # the longer side is scaled to this; auto: fitted to the hands
+    coarse_size: 96                # large hands are sought in a second view of this size; null: one view
     anchor_sizes: [24.0, 80.0]     # smallest and largest, in pixels at image_size; or auto
     candidates: 200                # best anchors per image, before NMS
     proposal_nms: 0.7              # NMS threshold of the RPN's proposals
@@ -107,14 +118,18 @@ pretrain:
 
 finetune:
   start: pretrain                  # pretrain, backbone, a model folder or a models:/ address
+  retain: 0.0                      # fraction of training that keeps what the starting model knows
   name: null                       # in the registry; null follows the data, as in handnet-oxford
   source: generated:egohands       # a URL or a list of mirrors, s3://, an archive or a folder
   sha256: null                     # of the archive; checked when set
+  sources: null                    # several datasets, in place of source: each an address, or a mapping with its own options
   hands: null                      # the classes that are hands; all: learn them too; null: by their names
+  rename: null                     # new names for some classes, as {old: new}
   labels:
     format: auto                   # auto, coco, voc, yolo, csv, cvat, labelme or labelstudio
     unlabelled: stop               # images with no label: stop (if over 5%), skip or background
     skip_broken: false             # true leaves out every image that has a problem, and lists them
+    coverage: all                  # which hands are labelled: all, some, or none if the images show no hand
   split:
     holdout: 0.1                   # fraction of training held out for each split that the source lacks
     train_on_val: false            # train on the validation part too, and hold out anew
@@ -153,6 +168,13 @@ finetune:
     rotation: 15.0                 # largest turn, in degrees
     flip: 0.5                      # fraction of crops that are mirrored
     colour: 0.2                    # largest change of brightness, contrast and saturation
+    any_size: 0.2                  # fraction of hand crops zoomed to any size, from 16 px to beyond the crop
+    stretch: 1.0                   # largest change of the aspect ratio
+    quarter_turns: 0.0             # fraction of pictures that are also turned on a side or upside down
+    mosaic: 0.0                    # fraction of crops with a small hand that are made of four pictures
+    paste: 0.0                     # fraction of pictures whose hands are cut out; above 0, gaps show other pictures
+    gloves: 0.0                    # fraction of pictures whose hands are painted as gloves
+    camera: 0.0                    # fraction of crops in other light; half as many are blurred, or noisy or compressed
   sampling:
     anchors: 64                    # per crop, for the proposal loss; at most half are positive
     anchor_iou: [0.3, 0.7]         # negative below the first, positive from the second
@@ -163,6 +185,7 @@ finetune:
     patches: null                  # per crop, the best-fitting positives to redraw; null: all
   detection:                       # saved with the model
     image_size: 192                # the longer side is scaled to this; auto: fitted to the hands
+    coarse_size: 96                # large hands are sought in a second view of this size; null: one view
     anchor_sizes: [24.0, 80.0]     # smallest and largest, in pixels at image_size; or auto
     candidates: 200                # best anchors per image, before NMS
     proposal_nms: 0.7              # NMS threshold of the RPN's proposals

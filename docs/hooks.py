@@ -36,6 +36,8 @@ def _settings(section: type[Section], prefix: str = "") -> Iterator[tuple[str, s
 
 
 def _type(schema: dict[str, Any]) -> str:
+    if schema.get("type") == "object":
+        return "mapping"
     if "anyOf" in schema:
         return " or ".join(map(_type, schema["anyOf"]))
     if choices := schema.get("enum") or ([schema["const"]] if "const" in schema else []):

@@ -9,10 +9,10 @@ import torch
 
 from handnet import HandDetector
 from handnet.config.presets import preset_settings
-from handnet.config.settings import DataSettings
+from handnet.config.settings import DataSettings, DetectionSettings
 from handnet.data.ingest.convert import read_source
 from handnet.data.loader import collate
-from handnet.data.transforms import Crop
+from handnet.data.transforms import Augmentation, Crop
 from handnet.inference.torch_engine import TorchEngine
 from handnet.structures import Detections, Hand, Sample
 from handnet.training.initial_weights import initial_model
@@ -35,6 +35,7 @@ TINY = [
             "schedule.warmup_steps=0",
             "augment.crop_size=64",
             "detection.image_size=96",
+            "detection.coarse_size=null",
             "detection.anchor_sizes=[12, 48]",
         )
     ),
@@ -45,6 +46,7 @@ TUNED = [
     "model.scores=overlap",
     "pretrain.optimizer.kind=muon",
     "pretrain.detection.voting=0.6",
+    "pretrain.detection.coarse_size=64",
 ]
 
 
@@ -57,6 +59,11 @@ def tiny_model(*overrides, attributes=ATTRIBUTES):
     settings = tiny_settings(*overrides)
     recipe = settings.pretrain
     return initial_model(settings.model, recipe, attributes, settings.seed), recipe
+
+
+def augmentation(settings, image_size, others=(), coarse_size=None):
+    detection = DetectionSettings(image_size=image_size, coarse_size=coarse_size)
+    return Augmentation(settings, detection, lambda random, _: others[random.integers(len(others))])
 
 
 def detector_of(model):

@@ -66,7 +66,8 @@ def change_params(path: Path, changes: dict[str, Any]) -> None:
         node = document
         for section in sections:
             node = node.setdefault(section, CommentedMap())
-        node[last] = _fill(node.get(last), value)
+        # ruamel.yaml garbles the lines after an empty list that has a comment.
+        node[last] = _fill(node.get(last), None if value == [] else value)
     if parse_settings(document, str(path)) != expected:
         raise HandnetError(f"YAML anchors in {path} tie other settings to these: {changes}")
     write_text(path, _dump(document))

@@ -35,16 +35,14 @@ def with_changes(values: Any, changes: dict[str, Any]) -> Any:
 
 
 def replacing_sources(changes: dict[str, Any]) -> dict[str, Any]:
-    """A new `source` empties `sources`, and new `sources` clear `source`."""
+    """A new `source` clears `sources`, and the reverse."""
     cleared: dict[str, Any] = {}
     given = flatten(changes)
     for one, several in ((f"{phase}.source", f"{phase}.sources") for phase in PHASES):
         if given.get(one) and given.get(several):
             raise HandnetError(f"give {one} or {several}, not both")
-        if given.get(one):
-            cleared[several] = []
-        if given.get(several):
-            cleared[one] = None
+        if given.get(one) or given.get(several):
+            cleared[several if given.get(one) else one] = None
     return cleared | changes
 
 

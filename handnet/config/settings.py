@@ -135,7 +135,8 @@ class SourceSettings(DataSettings):
 
     @model_serializer(mode="wrap")
     def _only_what_is_given(self, dump: Any) -> Any:
-        return given_values(self, dump(self))
+        values = given_values(self, dump(self))
+        return {key: values[key] for key in ("name", "weight", "source") if key in values} | values
 
 
 SourceEntry = Annotated[
@@ -256,7 +257,7 @@ class PhaseSettings(Recipe, DataSettings):
     name: Name | None = None
     source: Mirrors | None = None
     sha256: Sha256 | None = None
-    sources: tuple[SourceEntry, ...] = ()
+    sources: tuple[SourceEntry, ...] | None = None
 
     @property
     def entries(self) -> tuple[SourceSettings, ...]:
@@ -269,8 +270,8 @@ class PhaseSettings(Recipe, DataSettings):
 
     @field_validator("sources", mode="before")
     @classmethod
-    def _null_is_empty(cls, sources: Any) -> Any:
-        return () if sources is None else sources
+    def _empty_is_null(cls, sources: Any) -> Any:
+        return sources or None
 
     @model_validator(mode="after")
     def _has_data_to_learn_from(self) -> Self:

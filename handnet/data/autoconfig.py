@@ -35,6 +35,8 @@ def fit_recipe(phase: PhaseSettings, samples: list[Sample]) -> Recipe:
         wanted = max(USUAL_HAND / np.median(sizes), SMALL_HAND / np.percentile(sizes, 5))
         native = np.median([max(sample.width, sample.height) for sample in samples])
         detection["image_size"] = _side(min(wanted, MAX_ENLARGEMENT * native), IMAGE_SIZES)
+    if detection["image_size"] <= (detection["coarse_size"] or 0):  # it would be the same view
+        detection["coarse_size"] = None
     pixels = sizes * detection["image_size"]
     if detection["anchor_sizes"] == AUTO:
         low, high = np.percentile(pixels, [2, 98])

@@ -1,6 +1,5 @@
 """Turning a labelled image into a training crop."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +8,13 @@ from handnet.config.settings import AugmentSettings, DetectionSettings
 from handnet.data.augment.camera import camera_effects
 from handnet.data.augment.compositing import cut_out_hands, mosaic, over, panel_sizes, plain
 from handnet.data.augment.gloves import put_on_gloves
-from handnet.data.augment.warp import Framing, Layer, Warper
+from handnet.data.augment.warp import Draw, Framing, Layer, Warper
 from handnet.structures import Sample
 
 SMALL_HAND = 0.35  # of the crop: it leaves room for a mosaic
 PANEL_HAND = 0.75  # of a panel, at most
 MOSTLY_COVERED = 0.85  # of a crop, which then needs no picture behind it
 BACKDROPS = 0.7  # the fraction of those that are not, and get one
-
-Draw = Callable[[np.random.Generator], Sample]
 
 
 class Crop(NamedTuple):
@@ -29,18 +26,16 @@ class Crop(NamedTuple):
 
 
 class Augmentation:
-    """`draw` gives the other pictures of a crop, in which every hand must be labelled."""
-
     def __init__(self, settings: AugmentSettings, detection: DetectionSettings, draw: Draw) -> None:
         self.settings, self.detection, self.draw = settings, detection, draw
         self.camera = camera_effects(settings)
 
     def __call__(self, sample: Sample, seed: int) -> Crop:
         random, side = np.random.default_rng(seed), self.settings.crop_size
-        warper = Warper(self.settings, self.detection, random)
+        warper = Warper(self.settings, self.detection, self.draw, random)
         framing = warper.frame(sample)
         if framing.hand_side < SMALL_HAND * side and random.random() < self.settings.mosaic:
-            framings = [framing, *(warper.frame(self.draw(random)) for _ in range(3))]
+            framings = [framing, *(warper.frame(self.draw(random, None)) for _ in range(3))]
             panels = zip(framings, panel_sizes(side, random), strict=True)
             layer = mosaic(
                 [self._layer(warper, f.within(PANEL_HAND * min(size)), size) for f, size in panels]
@@ -68,6 +63,8 @@ class Augmentation:
         if not self.settings.paste:
             return over(layer, plain(side, 0))
         if layer.opacity.mean() < MOSTLY_COVERED and random.random() < BACKDROPS:
-            layer = over(layer, warper.place(warper.backdrop(self.draw(random)), (side, side)))
+            layer = over(
+                layer, warper.place(warper.backdrop(self.draw(random, None)), (side, side))
+            )
         colours = [0, random.integers(256, size=1), random.integers(256, size=3)]
         return over(layer, plain(side, colours[random.integers(len(colours))]))  # type: ignore[arg-type]

@@ -14,7 +14,9 @@ FPPI_POINTS = np.logspace(-2, 0, 9)  # false positives per image, at which recal
 CURVE_POINTS = np.logspace(-2, 1, 49)
 
 
-def assign(boxes: np.ndarray, hands: np.ndarray, ignored: np.ndarray) -> np.ndarray:
+def assign(
+    boxes: np.ndarray, hands: np.ndarray, ignored: np.ndarray, min_iou: float = MIN_OVERLAP
+) -> np.ndarray:
     """For each box, best first: the index of the hand that it takes, FALSE_ALARM or FORGIVEN.
 
     Any number of boxes are forgiven for lying on an ignored region, by their own area.
@@ -22,8 +24,8 @@ def assign(boxes: np.ndarray, hands: np.ndarray, ignored: np.ndarray) -> np.ndar
     covered = box_intersections(boxes, ignored) / box_areas(boxes).clip(min=1e-9)[:, None]
     taken = np.where((covered >= MIN_OVERLAP).any(axis=1), FORGIVEN, FALSE_ALARM)
     ious = box_ious(boxes, hands)
-    for box in np.flatnonzero((ious >= MIN_OVERLAP).any(axis=1)):
-        if ious[box, hand := ious[box].argmax()] >= MIN_OVERLAP:
+    for box in np.flatnonzero((ious >= min_iou).any(axis=1)):
+        if ious[box, hand := ious[box].argmax()] >= min_iou:
             taken[box], ious[:, hand] = hand, 0
     return taken
 
@@ -64,11 +66,11 @@ class PRCurve:
     image_count: int
 
     @classmethod
-    def of(cls, cases: Iterable[Case], image_count: int) -> Self:
+    def of(cls, cases: Iterable[Case], image_count: int, min_iou: float = MIN_OVERLAP) -> Self:
         outcomes, hand_count = [np.empty((0, 2))], 0
         for case in cases:
             order = np.argsort(-case.scores, kind="stable")
-            taken = assign(case.boxes[order], case.hands, case.ignored)
+            taken = assign(case.boxes[order], case.hands, case.ignored, min_iou)
             outcomes.append(np.column_stack([case.scores[order], taken >= 0])[taken != FORGIVEN])
             hand_count += len(case.hands)
         scores, is_hit = np.concatenate(outcomes).T

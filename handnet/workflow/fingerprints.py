@@ -14,7 +14,7 @@ from handnet.workflow.sources import located_sources
 OWN_PACKAGES = ("handnet", "pipelines")
 DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 PHASE_KEYS = {
-    "download": ("source", "sha256", "sources"),
+    "download": ("source", "sha256"),
     "convert": (*DataSettings.model_fields, "sources"),
     "train": (*Recipe.model_fields, "start", "retain"),
     "evaluate": (),

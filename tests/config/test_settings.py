@@ -5,7 +5,7 @@ import pytest
 import timm
 from support import REPOSITORY
 
-from handnet.config.editing import write_params
+from handnet.config.editing import change_params, write_params
 from handnet.config.params import flatten_keys, load_settings
 from handnet.config.presets import PRESETS, preset_backbones, preset_settings
 from handnet.config.settings import Settings
@@ -105,3 +105,8 @@ def test_a_repeated_key_is_refused(params):
     params.write_text(params.read_text("utf-8") + "seed: 4\n", "utf-8")
     with pytest.raises(HandnetError, match='duplicate key "seed"'):
         load_settings(params)
+
+
+def test_emptying_sources_leaves_a_valid_file(params):
+    change_params(params, {"finetune.sources": []})
+    assert load_settings(params).finetune.sources is None

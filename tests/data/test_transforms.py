@@ -4,12 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
-from support import sample_with, tiny_settings
+from support import augmentation, sample_with, tiny_settings
 from torch.utils.data import DataLoader
 
 from handnet.config.settings import AugmentSettings
 from handnet.data.loader import EpochBatches
-from handnet.data.transforms import Augmentation
 from handnet.structures import Hand, Sample
 
 
@@ -26,7 +25,7 @@ def white_hand(tmp_path):
 @pytest.mark.parametrize("seed", range(10))
 def test_boxes_follow_the_pixels(white_hand, seed, image_size):
     settings = AugmentSettings(crop_size=384, rotation=40, hand_crops=1, colour=0)
-    image, (box,), *_ = Augmentation(settings, image_size)(white_hand, seed)
+    image, (box,), *_ = augmentation(settings, image_size)(white_hand, seed)
     rows, columns = np.nonzero(image[..., 0] > 127)
     np.testing.assert_allclose(
         box, [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], atol=1.5
@@ -38,7 +37,7 @@ def test_boxes_follow_the_pixels(white_hand, seed, image_size):
 
 def test_a_hand_that_is_mostly_cut_off_is_ignored(white_hand):
     settings = AugmentSettings(crop_size=96, rotation=0, hand_crops=0, scale=(1, 1))
-    crops = [Augmentation(settings, 400)(white_hand, seed) for seed in range(60)]
+    crops = [augmentation(settings, 400)(white_hand, seed) for seed in range(60)]
     seen = [
         (np.prod(c.boxes[0, 2:] - c.boxes[0, :2]), c.is_ignored[0]) for c in crops if len(c.boxes)
     ]
@@ -48,7 +47,7 @@ def test_a_hand_that_is_mostly_cut_off_is_ignored(white_hand):
 
 def test_a_hand_that_is_marked_as_ignored_stays_so(white_hand):
     sample = replace(white_hand, hands=(replace(white_hand.hands[0], ignored=True),))
-    crop = Augmentation(AugmentSettings(hand_crops=1), 200)(sample, seed=0)
+    crop = augmentation(AugmentSettings(hand_crops=1), 200)(sample, seed=0)
     assert crop.is_ignored.tolist() == [True]
 
 
@@ -96,6 +95,6 @@ def test_a_large_jpeg_that_is_decoded_small_keeps_its_boxes(tmp_path, orientatio
     upright.rotate(90 * (orientation == 6), expand=True).save(tmp_path / "a.jpg", exif=exif)
     sample = Sample(tmp_path / "a.jpg", "a.jpg", *upright.size, (Hand(box),))
     settings = AugmentSettings(crop_size=1024, rotation=0, colour=0, scale=(1, 1))
-    crop = Augmentation(settings, image_size)(sample, seed=0)
+    crop = augmentation(settings, image_size)(sample, seed=0)
     bright = Image.fromarray(crop.image[..., 0] > 127).getbbox()
     np.testing.assert_allclose(bright, crop.boxes[0], atol=1)

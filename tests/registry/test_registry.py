@@ -37,7 +37,16 @@ def store(empty_project, tmp_path, monkeypatch):
 def publish(store, tmp_path, dataset):
     """Registers the model of a seed with a claimed score, and returns the champion's number."""
 
-    def publish(seed, score, data="first", accuracies=None, trained_on=(), device="auto", **model):
+    def publish(
+        seed,
+        score,
+        data="first",
+        accuracies=None,
+        trained_on=(),
+        device="auto",
+        sources=None,
+        **model,
+    ):
         model, _ = tiny_model(f"seed={seed}", **model)
         seen = TrainingData(title="", settings={}, seen=SeenImages.of(trained_on).encode())
         model.config = model.config.model_copy(update={"data": (seen,)})
@@ -45,6 +54,7 @@ def publish(store, tmp_path, dataset):
         metrics = {"val/mAP": score} | {
             f"val/{n}_accuracy": v for n, v in (accuracies or {}).items()
         }
+        metrics |= {f"val/{name}/mAP": value for name, value in (sources or {}).items()}
         run = Run.open(store, replace(DESCRIPTION, key=str(seed)))
         version = register(run, "hands", tmp_path / f"model{seed}", metrics)
         challenge_champion(store, version, Validation(metrics, data, dataset.splits["val"], device))
@@ -64,6 +74,12 @@ def test_the_champion_moves_only_to_a_better_model(publish, capsys):
 def test_the_champion_is_judged_on_its_attributes_too(publish):
     offers = [(57.0, {"side": 70}), (57.9, {"side": 62}), (56.5, {"side": 80, "owner": 50})]
     assert [publish(n, mAP, accuracies=a) for n, (mAP, a) in enumerate(offers)] == [1, 1, 3]
+
+
+def test_the_champion_never_moves_to_a_model_that_collapses_on_one_source(publish, capsys):
+    offers = [{"large": 30, "small": 50}, {"large": 80, "small": 30}, {"large": 40, "small": 47}]
+    assert [publish(n, sum(s.values()) / 2, sources=s) for n, s in enumerate(offers)] == [1, 1, 3]
+    assert "its mAP falls on small from 50.00 to 30.00" in capsys.readouterr().out
 
 
 def test_a_champion_gains_nothing_from_validation_images_that_it_trained_on(

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from label_writers import write, write_images
 from project import Project
 from servers import wait_for
 from support import TINY
@@ -57,6 +58,41 @@ def test_a_preset_that_pretrains_does_so_first(handnet, oxford_folder, egohands_
     config = package.HandDetector.load(run.model).engine.config
     assert config.trained_on == ("generated oxford", "generated egohands")
     assert Store.open().client.get_run(run.run_id).data.metrics["test/AP50"] == run.metrics["AP50"]
+
+
+@pytest.mark.slow
+def test_a_mixture_is_scored_drawn_and_described_by_source_and_replays_pretraining(
+    handnet, oxford_folder, capsys
+):
+    for name, label in (("fists", "fist"), ("palms", "palm")):
+        write(Path(name), {f"{name}{n}.png": [(label, 8, 6, 40, 30)] for n in range(12)}, "voc")
+    write_images(Path("rooms"), [f"{n}.png" for n in range(12)])
+    sources = [
+        {"source": Path("fists"), "terms": "CC0, says *its* author"},
+        Path("palms"),
+        {"source": "rooms", "labels": {"coverage": "none"}},
+    ]
+    overrides = {"pretrain.source": oxford_folder, "finetune.hands": "all", "finetune.retain": 0.5}
+    run = package.train(sources, "demo", parse_overrides(TINY) | overrides | {"finetune.name": "a"})
+    assert "50% of the crops replay generated oxford" in capsys.readouterr().out
+    mean = (run.metrics["fists/AP50"] + run.metrics["palms/AP50"]) / 2
+    assert run.metrics["AP50"] == pytest.approx(mean, abs=0.01)
+    assert {"val/palms/mAP", "test/rooms/false_alarm_rate"} <= set(
+        Store.open().client.get_run(run.run_id).data.metrics
+    )
+    for picture in ("fists/wrong_class", "palms/detections", "rooms/false_alarms"):
+        assert (run.model / f"reports/pictures/{picture}.png").exists()
+    config = package.HandDetector.load(run.model).engine.config
+    assert config.attributes == {"class": ("fist", "palm"), "side": ("left", "right")}
+    assert config.trained_on == ("generated oxford", "fists", "palms", "rooms")
+    assert package.evaluate("palms", run.model)["AP50"] == run.metrics["palms/AP50"]
+    assert handnet("pull", "a", "pulled") == 0
+    card = Path("pulled/MODEL_CARD.md").read_text("utf-8")
+    assert "- `fists`: `CC0, says *its* author`" in card and "| `palms` |" in card
+
+    held = parse_overrides(TINY) | {"finetune.start": run.model, "finetune.retain": 0.5}
+    run = package.train("fists", "demo", held)
+    assert Store.open().client.get_run(run.run_id).data.metrics["loss/retention"] > 0
 
 
 @pytest.mark.long

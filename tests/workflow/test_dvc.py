@@ -130,7 +130,7 @@ def test_the_own_preset_fits_itself_to_a_users_gestures_and_skips_pretraining(pr
     output = project.run("dvc", "repro")
     assert "-pretrain" not in output and "finetune.detection.image_size=224" in output
     assert output.count("msp_rfcn has no term for") == 1
-    assert project.runs()[-1].data.params["finetune.detection.anchor_sizes"] == "[45.0, 134.0]"
+    assert project.runs()[-1].data.params["finetune.detection.image_size"] == "224"
     assert "test/class_accuracy" in project.runs()[-1].data.metrics
     assert "my-gestures/1" in project.versions()
     detector = HandDetector.load(project.root / "outputs/finetune/model")

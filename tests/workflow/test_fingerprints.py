@@ -19,6 +19,28 @@ def test_every_setting_of_a_phase_belongs_to_one_stage():
 
 
 @pytest.mark.parametrize(
+    ("option", "stages"),
+    [
+        ({"weight": 2}, {"convert"}),
+        ({"hands": "all"}, {"convert"}),
+        ({"folder": "images"}, {"download", "convert"}),
+        ({"terms": "CC0"}, {"convert", "train"}),
+    ],
+)
+def test_what_an_option_of_one_source_reruns(option, stages):
+    before, after = (
+        preset_settings("demo", {"finetune.sources": ["a", {"source": "b"} | own]})
+        for own in ({}, option)
+    )
+    changed = {
+        s
+        for s in PHASE_KEYS
+        if fingerprint(s, "finetune", before) != fingerprint(s, "finetune", after)
+    }
+    assert changed == stages
+
+
+@pytest.mark.parametrize(
     ("phase", "file"), [("pretrain", "pipelines/dvc.yaml"), ("finetune", "dvc.yaml")]
 )
 def test_dvc_is_told_of_the_same_settings(phase, file):

@@ -8,10 +8,11 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 
 from handnet.config.params import flatten, parse_settings, read_yaml, with_changes
-from handnet.config.settings import Settings
+from handnet.config.settings import PHASES, Settings
 from handnet.errors import HandnetError
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
+PUBLIC_SOURCES = Path(__file__).parent / "public" / "sources.yaml"
 # `a #1` and `2024` stay text under these keys.
 TEXT_KEYS = ("backbone", "experiment", "hands", "name", "sha256", "source", "start", "storage")
 
@@ -38,6 +39,9 @@ def _read(name: str) -> dict[str, Any]:
     if name not in PRESETS:
         raise HandnetError(f"no preset is named {name}; there are {', '.join(sorted(PRESETS))}")
     values = read_yaml(PRESETS[name])
+    for phase in (values[key] for key in PHASES if "sources" in values.get(key, ())):
+        public = read_yaml(PUBLIC_SOURCES)
+        phase["sources"] = [public[entry["name"]] | entry for entry in phase["sources"]]
     return with_changes(_read(values.pop("base")), values) if "base" in values else values
 
 

@@ -17,21 +17,21 @@ pretrain:
   optimizer: {kind: muon, learning_rate: 0.003, frozen_stages: 2}
   schedule: {warmup_steps: 50}
   loss: {box: 1, reconstruction: 0} # the VAE and GAN gain nothing at this scale
-  augment: {scale: [0.6, 1.4]}
+  augment: {scale: [0.6, 1.4], any_size: 0.25, mosaic: 0.5}
   sampling: {proposals: 48}
-  detection: {anchor_sizes: [40, 160], candidates: 200, proposals: 50, nms: 0.55, voting: 0.6}
+  detection: &detection
+    {coarse_size: 224, anchor_sizes: [40, 160], candidates: 200, proposals: 50, nms: 0.55, voting: 0.6}
 finetune:
   source:
     - https://web.archive.org/web/20200713164330id_/http://vision.soic.indiana.edu/egohands_files/egohands_data.zip
     - http://vision.soic.indiana.edu/egohands_files/egohands_data.zip
+  retain: 0.5
   epochs: 3
-  crops_per_epoch: 2400
+  crops_per_epoch: 4800
   batch_size: 16
-  # Gentle on the backbone and hard on the pictures, so that a few videos do not undo pretraining.
   optimizer: {kind: muon, learning_rate: 0.001, backbone_factor: 0.1, frozen_stages: 2}
   schedule: {warmup_steps: 20}
   loss: {box: 1, reconstruction: 0}
-  augment: {scale: [0.5, 1.6], rotation: 40, colour: 0.5}
+  augment: {scale: [0.6, 1.4], rotation: 25, colour: 0.3, any_size: 0.25, mosaic: 0.5}
   sampling: {proposals: 48}
-  detection:
-    {image_size: 448, anchor_sizes: [40, 160], candidates: 200, proposals: 50, nms: 0.55, voting: 0.6}
+  detection: *detection

@@ -16,16 +16,17 @@ pretrain:
     optimizer: {kind: muon, learning_rate: 0.001, backbone_factor: 0.1}
     schedule: {warmup_steps: 200}
     loss: {box: 1, reconstruction: 0}
-    augment: {crop_size: 320, scale: [0.55, 1.5], rotation: 20, colour: 0.3}
+    augment: {crop_size: 320, scale: [0.55, 1.5], rotation: 20, colour: 0.3, any_size: 0.25, mosaic: 0.5}
     sampling: {proposals: 100, regions: 64}
   source: https://www.robots.ox.ac.uk/~vgg/data/hands/downloads/hand_dataset.tar.gz
   split: {train_on_val: true, holdout: 0.05}
   crops_per_epoch: 24000
-  detection: {image_size: 896, anchor_sizes: [48, 224], nms: 0.55, voting: 0.6}
+  detection: {image_size: 896, coarse_size: 256, anchor_sizes: [48, 224], nms: 0.55, voting: 0.6}
 finetune:
   <<: *recipe
   source:
     - https://web.archive.org/web/20200713164330id_/http://vision.soic.indiana.edu/egohands_files/egohands_data.zip
     - http://vision.soic.indiana.edu/egohands_files/egohands_data.zip
-  crops_per_epoch: 9600
-  detection: {image_size: 640, anchor_sizes: [48, 224], nms: 0.55, voting: 0.6}
+  retain: 0.5
+  crops_per_epoch: 19200
+  detection: {image_size: 896, coarse_size: 256, anchor_sizes: [48, 224], nms: 0.55, voting: 0.6}

@@ -1,5 +1,6 @@
 """Placing a picture in a crop. Pixels and outlines go through the same affine warp."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple
@@ -10,18 +11,25 @@ import numpy as np
 from handnet.config.settings import SMALLEST_HAND, AugmentSettings, DetectionSettings
 from handnet.data.attributes import in_any_look, mirrored
 from handnet.images import load_reduced
-from handnet.structures import Hand, Sample, box_areas, enclosing_box
+from handnet.structures import Hand, Sample, Source, box_areas, enclosing_box
 
 MIN_VISIBLE = 0.5  # a hand with less of its box in the crop is ignored
 MIN_SIDE = 2.0
 HAND_MARGIN = 0.15  # of the crop, between its edge and the centre of the hand that it is cut for
-# In crops. A hand that overflows its crop teaches that fingers and palms are not hands.
-LARGEST_HAND, LARGEST_WHOLE_HAND = 2.5, 0.75
+# Sizes of hands, in crops.
+LARGE_HAND = 0.7  # from here on it is left to the coarse view
+OVERSIZED_HAND = 1.5  # a crop shows only parts, which are background: a finger is not a hand
+LARGEST_HAND = 2.0  # that `any_size` draws
+PARTS = 0.25  # the fraction of large hands that are shown as the fine view sees them
 MAX_ENLARGEMENT = 2.5  # beyond it a hand is only a blur
+REDRAWS = 20
 
 _ANGLES = np.linspace(0, 2 * np.pi, 32, endpoint=False)
 ELLIPSE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 ROUNDED_SQUARE = np.sign(ELLIPSE) * abs(ELLIPSE) ** 0.5  # x⁴ + y⁴ = 1
+
+# Another sample: of the given source, or else of any in which every hand is labelled.
+Draw = Callable[[np.random.Generator, Source | None], Sample]
 
 
 @dataclass
@@ -56,6 +64,7 @@ class Framing(NamedTuple):
 class Warper:
     settings: AugmentSettings
     detection: DetectionSettings
+    draw: Draw
     random: np.random.Generator
 
     def frame(self, sample: Sample) -> Framing:
@@ -65,16 +74,26 @@ class Warper:
         hand = random.choice(sample.boxes) if is_on_hand else None
         framing = Framing(sample, self.detection.image_size / longer, hand)
         if hand is not None and random.random() < settings.any_size:
-            own = float(np.sqrt(box_areas(hand)))
-            largest = min(LARGEST_HAND * settings.crop_size, MAX_ENLARGEMENT * own)
-            size = self._log_uniform(SMALLEST_HAND, max(SMALLEST_HAND, largest))
-            return framing._replace(scale=size / own)
+            return self._at_any_size(sample, hand)
         scale = framing.scale
         if coarse := self.detection.coarse_size:
-            is_large = framing.hand_side > LARGEST_WHOLE_HAND * settings.crop_size
+            is_large = (
+                framing.hand_side > LARGE_HAND * settings.crop_size and random.random() > PARTS
+            )
             if is_large or (hand is None and random.random() < settings.any_size):
                 scale = min(scale, coarse / longer)
         return framing._replace(scale=scale * self._log_uniform(*settings.scale))
+
+    def _at_any_size(self, sample: Sample, hand: np.ndarray) -> Framing:
+        """A hand with too few pixels for the size that is drawn gives way to one that has them."""
+        size = self._log_uniform(SMALLEST_HAND, LARGEST_HAND * self.settings.crop_size)
+        for _ in range(REDRAWS):
+            if box_areas(hand) * MAX_ENLARGEMENT**2 >= size**2:
+                break
+            other = self.draw(self.random, sample.source)
+            if other.hands and box_areas(other.boxes).max() > box_areas(hand):
+                sample, hand = other, max(other.boxes, key=box_areas)
+        return Framing(sample, min(MAX_ENLARGEMENT, size / np.sqrt(box_areas(hand))), hand)
 
     def backdrop(self, sample: Sample) -> Framing:
         """Large enough to fill the crop."""
@@ -92,9 +111,13 @@ class Warper:
             target = half + random.uniform(-1, 1, 2) * abs(reach - half)
         else:
             focus = framing.hand.reshape(2, 2).mean(axis=0)
+            overflow = max(0, framing.hand_side - self.settings.crop_size) / 2
             target = random.uniform(HAND_MARGIN, 1 - HAND_MARGIN, 2) * size
+            target += random.uniform(-overflow, overflow, 2)
         warp = np.column_stack([linear, target - linear @ focus])
-        boxes, is_ignored, attributes = _warp_hands(sample, warp, size)
+        has_coarse_view = self.detection.coarse_size is not None
+        largest = OVERSIZED_HAND * self.settings.crop_size if has_coarse_view else np.inf
+        boxes, is_ignored, attributes = _warp_hands(sample, warp, size, largest)
         if turns:
             attributes = [*map(in_any_look, attributes)]
         return Layer(*_warp_pixels(framing, warp, size), boxes, is_ignored, attributes)
@@ -125,7 +148,7 @@ def _warp_pixels(
 
 
 def _warp_hands(
-    sample: Sample, warp: np.ndarray, size: tuple[int, int]
+    sample: Sample, warp: np.ndarray, size: tuple[int, int], largest: float
 ) -> tuple[np.ndarray, np.ndarray, list[dict[str, str]]]:
     def box_around(points: np.ndarray) -> np.ndarray:
         return enclosing_box(points @ warp[:, :2].T + warp[:, 2])
@@ -136,6 +159,7 @@ def _warp_hands(
     whole = whole.clip(np.tile(frame[:2], 2), np.tile(frame[2:], 2))
     boxes = whole.clip(0, size * 2)
     present = (boxes[:, 2:] - boxes[:, :2] >= MIN_SIDE).all(axis=1)
+    present &= sample.is_ignored | (box_areas(whole) < largest**2)
     is_ignored = sample.is_ignored | (box_areas(boxes) < MIN_VISIBLE * box_areas(whole))
     as_seen = mirrored if np.linalg.det(warp[:, :2]) < 0 else dict
     attributes = [as_seen(hand.attributes) for hand in compress(sample.hands, present)]

@@ -10,7 +10,8 @@ def move_selected(
     unpacked: Path, target: Path, folder: str | None, patterns: tuple[str, ...] | None
 ) -> None:
     """A source without the `folder` is taken to be that folder."""
-    roots = [unpacked, *sorted(unpacked.iterdir())]  # an archive may wrap everything in one more
+    top = list(unpacked.iterdir())
+    roots = [unpacked, *top] if len(top) == 1 else [unpacked]  # an archive may have a wrapper
     candidates = (root / folder for root in roots if folder)
     root = next((c for c in candidates if c.is_dir() and _is_inside(c, unpacked)), unpacked)
     files = [path.relative_to(root) for path in list_files(root)]

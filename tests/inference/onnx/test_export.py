@@ -56,6 +56,15 @@ def test_it_finds_what_pytorch_finds_at_any_size(exported, size):
     assert HandDetector.load(path)(picture(size), 1).to_records() == []
 
 
+@pytest.mark.parametrize("options", [{"image_size": 160}, {"tiles": True}])
+def test_it_looks_at_other_sizes_and_in_tiles_as_pytorch_does(exported, options):
+    (model, path), image = exported, picture((200, 150))
+    detector = HandDetector.load(path)
+    ours, theirs = (d(image, 0.001, **options) for d in (detector, detector_of(model)))
+    assert (box_ious(theirs.boxes[:5], ours.boxes).max(axis=1) > 0.95).sum() >= 4
+    assert ours.to_records() != detector(image, 0.001).to_records()
+
+
 def test_the_manuals_lines_need_onnxruntime_and_no_handnet(exported):
     model, path = exported
     picture((200, 150)).save(path.with_name("photo.jpg"), "PNG")
