@@ -9,16 +9,16 @@ import numpy as np
 from handnet.structures import Array, Detections, box_areas, box_intersections
 
 # In a view's own pixels. Beyond these sizes a score fades, so that the other view wins.
-LARGEST_FINE, SMALLEST_COARSE = 130.0, 30.0
-INSIDE = 0.75  # of its own area, for a box to be a part of another
-WHOLE_SCORE = 0.7  # of a part's score, for the whole hand to suppress it
+LARGEST_FINE, SMALLEST_COARSE = 120.0, 40.0
+INSIDE = 0.6  # of its own area, for a box to be a part of another
+WHOLE_SCORE = 0.6  # of a part's score, for the whole hand to suppress it
 
 
 def weighted_by_size(boxes: Array, scores: Array, is_coarse: bool) -> Array:
     sizes = box_areas(boxes).clip(min=1) ** 0.5
     if is_coarse:
         return scores * (sizes / SMALLEST_COARSE).clip(max=1) ** 2
-    return scores * (LARGEST_FINE / sizes).clip(max=1) ** 0.25
+    return scores * (LARGEST_FINE / sizes).clip(max=1) ** 2
 
 
 def survivors(boxes: Array, scores: Array, views: Array, nms: float) -> Array:

@@ -17,7 +17,7 @@ pretrain:
   optimizer: {kind: muon, learning_rate: 0.003, frozen_stages: 2}
   schedule: {warmup_steps: 50}
   loss: {box: 1, reconstruction: 0} # the VAE and GAN gain nothing at this scale
-  augment: {scale: [0.6, 1.4], any_size: 0.25, mosaic: 0.5}
+  augment: {scale: [0.6, 1.4], any_size: 0.15}
   sampling: {proposals: 48}
   detection: &detection
     {coarse_size: 224, anchor_sizes: [40, 160], candidates: 200, proposals: 50, nms: 0.55, voting: 0.6}
@@ -32,6 +32,6 @@ finetune:
   optimizer: {kind: muon, learning_rate: 0.001, backbone_factor: 0.1, frozen_stages: 2}
   schedule: {warmup_steps: 20}
   loss: {box: 1, reconstruction: 0}
-  augment: {scale: [0.6, 1.4], rotation: 25, colour: 0.3, any_size: 0.25, mosaic: 0.5}
+  augment: {scale: [0.6, 1.4], rotation: 25, colour: 0.3, any_size: 0.15}
   sampling: {proposals: 48}
   detection: *detection

@@ -16,7 +16,7 @@ pretrain:
     optimizer: {kind: muon, learning_rate: 0.001, backbone_factor: 0.1}
     schedule: {warmup_steps: 200}
     loss: {box: 1, reconstruction: 0}
-    augment: {crop_size: 320, scale: [0.55, 1.5], rotation: 20, colour: 0.3, any_size: 0.25, mosaic: 0.5}
+    augment: {crop_size: 320, scale: [0.55, 1.5], rotation: 20, colour: 0.3, any_size: 0.15}
     sampling: {proposals: 100, regions: 64}
   source: https://www.robots.ox.ac.uk/~vgg/data/hands/downloads/hand_dataset.tar.gz
   split: {train_on_val: true, holdout: 0.05}

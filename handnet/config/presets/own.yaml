@@ -9,5 +9,5 @@ finetune:
   optimizer: {learning_rate: 0.002, backbone_factor: 0.4}
   schedule: {warmup_steps: 30}
   loss: {attributes: 1}
-  augment: {scale: [0.7, 1.3], rotation: 15, colour: 0.2, any_size: 0.5, paste: 0.1}
+  augment: {scale: [0.7, 1.3], rotation: 15, colour: 0.2, any_size: 0.5, mosaic: 0.5, paste: 0.1}
   detection: {image_size: auto}
