@@ -5,14 +5,15 @@ finetune:
   name: handnet-open
   sources:
     - {name: webcam, weight: 2}
-    - {name: gloves, weight: 2}
+    - {name: gloves, weight: 2.5}
     - {name: oriented, weight: 2}
     - {name: gestures, weight: 2}
     - {name: coco, weight: 1.5}
   epochs: 2
   crops_per_epoch: 19200
   batch_size: 32
-  optimizer: {learning_rate: 0.002, backbone_factor: 0.2}
+  # A backbone that changes little does better on sources that are left out.
+  optimizer: {learning_rate: 0.002, backbone_factor: 0.05}
   schedule: {warmup_steps: 50}
   augment:
     scale: [0.6, 1.4]
@@ -23,5 +24,5 @@ finetune:
     quarter_turns: 0.3
     mosaic: 0.5
     paste: 0.4
-    gloves: 0.3
+    gloves: 0.25
     camera: 0.35
