@@ -19,7 +19,7 @@ from handnet.config.settings import Settings
 from handnet.data.attributes import learnable_attributes
 from handnet.data.autoconfig import fit_recipe
 from handnet.data.dataset import read_dataset, write_dataset
-from handnet.training.hardware import Hardware, keep_freed_memory
+from handnet.training.hardware import Hardware
 from handnet.training.history import (
     HISTORY_FILE,
     Record,
@@ -29,6 +29,7 @@ from handnet.training.history import (
 )
 from handnet.training.initial_weights import initial_model
 from handnet.training.loop import Trainer
+from handnet.utils.memory import keep_freed_memory
 from handnet.workflow.project import create_project
 
 EPOCHS, CROPS = 3, 400  # the first epoch warms up

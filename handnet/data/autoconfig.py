@@ -12,6 +12,7 @@ from handnet.structures import Sample, box_areas
 USUAL_HAND, SMALL_HAND = 64, 24  # pixels wanted for the median hand, and for the 5th percentile
 IMAGE_SIZES = (224, 1280)
 MAX_ENLARGEMENT = 1.3  # beyond it there is no more detail to gain
+ALIKE_VIEWS = 1.25  # with sizes this near, a coarse view would show nothing new
 CROP_SIZES = (224, 512)
 HANDS_PER_CROP = 1.4  # its side, over that of a hand at the 95th percentile
 ANCHOR_SPAN = 3  # at least, since zoom and new pictures bring other sizes
@@ -35,7 +36,7 @@ def fit_recipe(phase: PhaseSettings, samples: list[Sample]) -> Recipe:
         wanted = max(USUAL_HAND / np.median(sizes), SMALL_HAND / np.percentile(sizes, 5))
         native = np.median([max(sample.width, sample.height) for sample in samples])
         detection["image_size"] = _side(min(wanted, MAX_ENLARGEMENT * native), IMAGE_SIZES)
-    if detection["image_size"] <= (detection["coarse_size"] or 0):  # it would be the same view
+    if detection["image_size"] <= ALIKE_VIEWS * (detection["coarse_size"] or 0):
         detection["coarse_size"] = None
     pixels = sizes * detection["image_size"]
     if detection["anchor_sizes"] == AUTO:

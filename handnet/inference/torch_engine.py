@@ -13,12 +13,14 @@ from torchvision.transforms.functional import pil_to_tensor
 
 from handnet.errors import HandnetError, one_line
 from handnet.inference.merging import merged, weighted_by_size
+from handnet.models.backbones.fuse_bn import fold_once
 from handnet.models.backbones.timm_backbone import SIZE_MULTIPLE
 from handnet.models.hand_model import HandModel
 from handnet.models.model_config import ModelConfig
 from handnet.models.ops.boxes import ScoredBoxes
 from handnet.structures import Detections, Labels
 from handnet.utils.devices import best_device
+from handnet.utils.memory import keep_freed_memory
 
 
 class TorchEngine:
@@ -28,7 +30,8 @@ class TorchEngine:
     @classmethod
     def load(cls, folder: Path, device: str | None = None) -> Self:
         """Onto a GPU if there is one."""
-        model = HandModel.load(folder)
+        keep_freed_memory()
+        fold_once(model := HandModel.load(folder))
         device = best_device() if device in (None, "auto") else device
         try:
             return cls(model.to(device, memory_format=torch.channels_last))  # type: ignore[call-overload]

@@ -1,7 +1,5 @@
 """What a worker trains on, and how to get the most from it."""
 
-import ctypes
-import platform
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -11,8 +9,6 @@ from handnet.config.settings import ComputeSettings
 from handnet.models.hand_model import HandModel
 from handnet.training import distributed
 from handnet.utils.devices import has_bfloat16
-
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 @dataclass(frozen=True)
@@ -40,10 +36,3 @@ class Hardware:
         """cuDNN then times its algorithms for each new shape, which pays only if shapes repeat."""
         if self.device.type == "cuda":
             torch.backends.cudnn.benchmark = fixed
-
-
-def keep_freed_memory() -> None:
-    """Else glibc returns each step's tensors to the kernel, and faults them back in."""
-    if platform.libc_ver()[0] == "glibc":
-        for option, value in ((M_MMAP_THRESHOLD, 2**25), (M_TRIM_THRESHOLD, 2**30)):
-            ctypes.CDLL(None).mallopt(option, value)

@@ -11,13 +11,14 @@ from handnet.config.settings import PhaseName, Settings
 from handnet.data.attributes import taught_attributes
 from handnet.data.autoconfig import fit_recipe
 from handnet.data.mixture import read_phase_data
-from handnet.training.hardware import Hardware, keep_freed_memory
+from handnet.training.hardware import Hardware
 from handnet.training.history import TrainingEvent
 from handnet.training.initial_weights import Start, initial_model
 from handnet.training.loop import Trainer
 from handnet.training.placement import Placement
 from handnet.training.run_folder import RunFolder
 from handnet.utils.devices import best_device
+from handnet.utils.memory import keep_freed_memory
 
 
 @dataclass(frozen=True)

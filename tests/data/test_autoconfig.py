@@ -38,7 +38,7 @@ def test_a_number_stays_and_the_rest_is_fitted_to_it():
     assert (values["detection.anchor_sizes"], values["crops_per_epoch"]) == ([129, 388], 20_000)
 
 
-@pytest.mark.parametrize(("side", "views"), [(300, (224, None)), (30, (832, 224))])
+@pytest.mark.parametrize(("side", "views"), [(300, (224, None)), (30, (832, 192))])
 def test_a_small_image_size_needs_no_coarse_view(side, views):
     sample = replace(sample_with((0, 0, side, side)), width=640, height=480)
     detection = fit_recipe(preset_settings("own").finetune, [sample]).detection

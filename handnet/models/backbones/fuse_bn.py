@@ -38,16 +38,24 @@ class FusedNorm(nn.Module):
 
 class FusedConv(Conv):
     norms: tuple[FusedNorm]  # in a tuple, or its weights would be saved twice
+    fixed_kernel: Tensor | None
+    fixed_bias: Tensor | None
 
     def forward(self, level: Tensor) -> Tensor:
+        if self.fixed_kernel is not None:
+            return self.convolve(level, self.fixed_kernel, self.fixed_bias)
         (norm,) = self.norms
         if not torch.compiler.is_compiling() and self._has_small_output(level):
             output, statistics = super().forward(level), (norm.running_mean, norm.running_var)
             return F.batch_norm(output, *statistics, norm.weight, norm.bias, eps=norm.eps)
+        return self.convolve(level, *self.folded())
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """The kernel and the bias."""
+        (norm,) = self.norms
         scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
         mean = norm.running_mean if self.bias is None else norm.running_mean - self.bias
-        kernel = self.weight * scale[:, None, None, None]
-        return self.convolve(level, kernel, norm.bias - mean * scale)
+        return self.weight * scale[:, None, None, None], norm.bias - mean * scale
 
     def _has_small_output(self, level: Tensor) -> bool:
         """Beside the kernel, as in the last stage of a ResNet on small crops."""
@@ -61,6 +69,16 @@ def fuse_batch_norms(body: nn.Module) -> None:
         folded = FusedNorm(norm)
         body.set_submodule(names[norm], folded)
         layer.__class__, layer.norms = FusedConv, (folded,)
+        for name in ("fixed_kernel", "fixed_bias"):
+            layer.register_buffer(name, None, persistent=False)
+
+
+@torch.no_grad()
+def fold_once(model: nn.Module) -> None:
+    """For a model whose weights will not change again."""
+    for layer in model.modules():
+        if isinstance(layer, FusedConv):
+            layer.fixed_kernel, layer.fixed_bias = layer.folded()
 
 
 @torch.enable_grad()
