@@ -25,7 +25,7 @@ def relative_sizes(samples: list[Sample]) -> np.ndarray:
     return np.concatenate([np.empty(0), *sizes])
 
 
-def fit_recipe(phase: PhaseSettings, samples: list[Sample]) -> Recipe:
+def fit_recipe(phase: PhaseSettings, samples: list[Sample], min_image_size: int = 0) -> Recipe:
     """The phase's recipe, with a number for each `auto`. The samples must have a hand."""
     values = phase.model_dump(include=set(Recipe.model_fields))
     augment, detection, sizes = values["augment"], values["detection"], relative_sizes(samples)
@@ -35,7 +35,8 @@ def fit_recipe(phase: PhaseSettings, samples: list[Sample]) -> Recipe:
     if detection["image_size"] == AUTO:
         wanted = max(USUAL_HAND / np.median(sizes), SMALL_HAND / np.percentile(sizes, 5))
         native = np.median([max(sample.width, sample.height) for sample in samples])
-        detection["image_size"] = _side(min(wanted, MAX_ENLARGEMENT * native), IMAGE_SIZES)
+        fitted = _side(min(wanted, MAX_ENLARGEMENT * native), IMAGE_SIZES)
+        detection["image_size"] = max(fitted, min_image_size)
     if detection["image_size"] <= ALIKE_VIEWS * (detection["coarse_size"] or 0):
         detection["coarse_size"] = None
     pixels = sizes * detection["image_size"]

@@ -33,7 +33,7 @@ def model_card(
         "What it reports": _outputs(config),
         "Data and terms of use": data_lines(config),
         "Scores": _scores(scores),
-        "Known failures": _failures(config, scores["test"] or scores["val"], bool(scores["test"])),
+        "Known failures": _failures(config, params, scores),
         "Settings": (f"- {_code(key)}: {_code(value)}" for key, value in sorted(params.items())),
     }
     parts = (f"## {title}\n\n" + "\n".join(lines) for title, lines in sections.items())
@@ -82,8 +82,11 @@ def _scores(scores: dict[str, dict[str, float]]) -> Iterator[str]:
         yield "\n" * bool(source) + text_table(header, rows, markdown=True, padded=False)
 
 
-def _failures(config: ModelConfig, scores: dict[str, float], is_test: bool) -> Iterator[str]:
-    yield f"Figures are from the {SPLITS['test' if is_test else 'val']} split.\n"
+def _failures(
+    config: ModelConfig, params: dict[str, str], by_split: dict[str, dict[str, float]]
+) -> Iterator[str]:
+    scores = by_split[split := "test" if by_split["test"] else "val"]
+    yield f"Figures are from the {SPLITS[split]} split.\n"
     if all(title.startswith("generated ") for title in config.trained_on):
         yield "- It has seen drawings only. Do not use it on photographs."
     if "recall" in scores:
@@ -104,12 +107,10 @@ def _failures(config: ModelConfig, scores: dict[str, float], is_test: bool) -> I
         yield f"- It is weakest on {_code(worst)}, with AP50 {sources[worst]:.0f}."
     if (rate := scores.get(FALSE_ALARM_RATE)) is not None:
         yield f"- It reports a hand in {rate:.0f}% of the images that have none."
-    detection = config.detection
-    sizes_px = (
-        (SMALLEST_HAND, detection.image_size) if detection.coarse_size else detection.anchor_sizes
-    )
-    low, high = (size / detection.image_size for size in sizes_px)
-    yield f"- It looks for hands of {low:.0%} to {high:.0%} of an image's longer side."
+    side, (low, high) = config.detection.image_size, config.detection.anchor_sizes
+    if any(key.endswith(".any_size") and float(value) for key, value in params.items()):
+        low, high = SMALLEST_HAND, side
+    yield f"- It looks for hands of {low / side:.0%} to {high / side:.0%} of an image's longer side."
     yield "- Nothing was measured on other scenes, or by skin tone, age, gloves or lighting."
 
 

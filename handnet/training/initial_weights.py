@@ -7,14 +7,15 @@ from typing import Self
 import torch
 
 from handnet.config.params import flatten
-from handnet.config.settings import ModelSettings, Recipe
+from handnet.config.settings import ModelSettings, PhaseName, Recipe, Settings
+from handnet.data.autoconfig import fit_recipe
 from handnet.errors import HandnetError
 from handnet.models.architectures import DETECTORS, foreign_losses
 from handnet.models.backbones.timm_backbone import check_backbone_name, pretrained_weights
 from handnet.models.hand_model import HandModel
 from handnet.models.heads.attributes import kept_values
 from handnet.models.model_config import UNRECORDED, ModelConfig, TrainingData
-from handnet.structures import Attributes
+from handnet.structures import Attributes, Sample
 from handnet.utils.files import counted
 
 BODY, HEADS = "detector.backbone.body.", "detector.attribute_heads."
@@ -30,6 +31,7 @@ class Start:
     attributes: Attributes = field(default_factory=dict)
     trained_on: tuple[str, ...] = ()
     data: tuple[TrainingData, ...] = ()
+    image_size: int = 0
 
     @classmethod
     def load(cls, settings: ModelSettings, folder: Path | None = None) -> Self:
@@ -38,11 +40,25 @@ class Start:
             previous = HandModel.load(folder)
             config, trained_on = previous.config, previous.config.trained_on or (UNRECORDED,)
             return cls(
-                config.model, previous.state_dict(), config.attributes, trained_on, config.data
+                config.model,
+                previous.state_dict(),
+                config.attributes,
+                trained_on,
+                config.data,
+                config.detection.image_size,
             )
         check_backbone_name(settings.backbone)
         body = pretrained_weights(settings) if settings.pretrained else {}
         return cls(None, {BODY + name: w for name, w in body.items()})
+
+    def retained(self, settings: Settings) -> float:
+        """`finetune.retain`, if there is a starting model."""
+        return settings.finetune.retain if self.structure else 0
+
+    def fit_recipe(self, settings: Settings, phase: PhaseName, samples: list[Sample]) -> Recipe:
+        """A model that is to keep what it knows must not come to look at smaller images."""
+        least = self.image_size if self.retained(settings) else 0
+        return fit_recipe(settings.phase(phase), samples, least)
 
     def notices(self, settings: ModelSettings, recipe: Recipe, attributes: Attributes) -> list[str]:
         """What a user would not guess about the `initial_model`."""

@@ -9,7 +9,6 @@ import torch
 
 from handnet.config.settings import PhaseName, Settings
 from handnet.data.attributes import taught_attributes
-from handnet.data.autoconfig import fit_recipe
 from handnet.data.mixture import read_phase_data
 from handnet.training.hardware import Hardware
 from handnet.training.history import TrainingEvent
@@ -36,11 +35,9 @@ class Job:
         settings, phase = self.settings, self.settings.phase(self.phase)
         device = device or torch.device(best_device() if self.placement.gpus else "cpu")
         dataset = read_phase_data(self.dataset(), ("train", "val"))
-        retain = (
-            settings.finetune.retain if self.phase == "finetune" and self.start.structure else 0
-        )
+        retain = self.start.retained(settings)
         earlier = read_phase_data(self.earlier(), ("train",)) if retain and self.earlier else None
-        recipe = fit_recipe(phase, dataset.splits["train"])
+        recipe = self.start.fit_recipe(settings, self.phase, dataset.splits["train"])
         attributes = taught_attributes(dataset, earlier, recipe)
         threads = torch.get_num_threads(), cv2.getNumThreads()
         try:

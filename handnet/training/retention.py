@@ -13,7 +13,7 @@ WEIGHT = 1.0  # of the loss, where `retain` is a half
 
 class Retention:
     def __init__(self, start: Detector, retain: float) -> None:
-        self.start = copy.deepcopy(start).requires_grad_(False)
+        self.start = copy.deepcopy(start).eval().requires_grad_(False)
         self.weight = WEIGHT * retain / (1 - retain)
 
     def __call__(self, batch: Batch, responses: Responses | None) -> LossTerm:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from handnet.config.settings import Recipe
 from handnet.data.attributes import taught_attributes
-from handnet.data.autoconfig import fit_recipe, fitted_values
+from handnet.data.autoconfig import fitted_values
 from handnet.data.loader import steps_per_epoch
 from handnet.data.mixture import read_phase_data
 from handnet.registry.mlflow_logger import MlflowLogger
@@ -68,7 +68,7 @@ def _announce(
     weights = "its pretrained weights" if model.pretrained else "random weights"
     backbone = (start.structure or model).backbone
     print(f"Starting {backbone} from {origin if start.structure else weights}.")
-    recipe = fit_recipe(phase.own, samples)
+    recipe = start.fit_recipe(phase.settings, phase.name, samples)
     fitted = {f"{phase.name}.{k}": str(v) for k, v in fitted_values(phase.own, recipe).items()}
     if fitted:
         print("Fitted to the data:", ", ".join(f"{key}={value}" for key, value in fitted.items()))
@@ -76,7 +76,7 @@ def _announce(
     earlier = read_phase_data(folder, ("train",)) if folder else None
     if earlier:
         print(f"{phase.settings.finetune.retain:.0%} of the crops replay {earlier.title}.")
-    elif start.structure and phase.settings.finetune.retain:
+    elif start.retained(phase.settings):
         print("Its earlier data is not at hand, so training holds to its outputs.")
     for notice in start.notices(model, recipe, taught_attributes(dataset, earlier, recipe)):
         print(notice)

@@ -50,6 +50,7 @@ def test_evaluate_draws_a_models_report(handnet, tmp_path, egohands_folder, reco
         "proposals",
         "recall_fppi",
         "confusion_side",
+        "wrong_side",
     }
     assert "AP_official" not in json.loads((tmp_path / "r/metrics.json").read_text())
 
@@ -73,7 +74,8 @@ def test_check_reports_everything_and_fails_only_if_convert_would(handnet, gestu
     for phrase in (
         "Format: voc",
         "class [b]fist",
-        "the median is 78 anchors are 45 to 134 px; 0.0% of the hands are too small",
+        "the median is 78 it finds hands from 16 px; 0.0% are smaller",
+        "no training image is without hands",
         "Left out copies of test images in train: 1, such as train/0.png",
     ):
         assert phrase in report

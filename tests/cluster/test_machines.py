@@ -113,7 +113,7 @@ def test_a_log_file_gets_a_line_between_epochs(monkeypatch):
 def test_a_vit_takes_sizes_that_its_patches_do_not_divide():
     vit = ["model.backbone=vit_small_patch14_dinov2.lvd142m", "model.stages=[0]"]
     model, recipe = tiny_model(*vit)
-    terms, _ = model.detector(random_batch([1]), recipe)
+    terms = model.detector(random_batch([1]), recipe).terms
     assert all(term.total.isfinite() for term in terms.values())
     with pytest.raises(HandnetError, match=r"model\.window must be a multiple of 14"):
         tiny_model(*vit, "model.window=64")

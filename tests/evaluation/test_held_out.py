@@ -9,7 +9,7 @@ from label_writers import write_voc
 from PIL import Image
 from support import source_dataset, tiny_model
 
-from handnet.config.settings import DataSettings
+from handnet.config.settings import SourceSettings
 from handnet.evaluation.report import Report
 from handnet.training.hardware import Hardware
 from handnet.training.history import Record, best_record
@@ -25,7 +25,9 @@ def trained(tmp_path):
         tmp_path / "set", {f"{n}.jpg": (["fist", "palm"][n % 2], n, 0.5) for n in range(20)}
     )
     dataset, (model, recipe) = source_dataset(tmp_path / "set", **SETTINGS), tiny_model()
-    trainer = Trainer(model, dataset, recipe, 0, Hardware(), DataSettings(**SETTINGS))
+    trainer = Trainer(
+        model, dataset, recipe, 0, Hardware(), [SourceSettings(source="set", **SETTINGS)]
+    )
     trainer.best.save(tmp_path / "model")
     return dataset
 

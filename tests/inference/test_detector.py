@@ -95,7 +95,7 @@ def test_asking_for_more_proposals_does_not_change_the_hands(dataset, candidates
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 5}, "upgrade handnet"),
+        ({"format_version": 6}, "upgrade handnet"),
         ({"decoder": False}, "does not fit"),
         ({"threshold": 7}, r"no handnet model: threshold: [^\n]*$"),
     ],

@@ -24,7 +24,7 @@ def test_hands_without_the_label_cost_nothing(architecture):
     def term(*crops):
         labels = torch.full((2, 2), UNLABELLED)
         labels[[*crops]] = batch.labels["side"][[*crops]]
-        terms, _ = model.detector(batch._replace(labels={"side": labels}), recipe)
+        terms = model.detector(batch._replace(labels={"side": labels}), recipe).terms
         return torch.stack(list(terms["attribute_side"]))
 
     assert term().tolist() == [0, 0] and term(0).all() and term(1).all()

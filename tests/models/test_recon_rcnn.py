@@ -38,7 +38,7 @@ def has_gradient(module):
 @pytest.mark.parametrize("name", ["reconstruction", "kl", "adversarial"])
 def test_the_generative_losses_reach_the_backbone(name):
     model, recipe = tiny_model()
-    terms, patches = model.detector(random_batch([2, 1]), recipe)
+    terms, patches, _ = model.detector(random_batch([2, 1]), recipe)
     terms["adversarial"] = adversarial_loss(model.discriminator, patches)
     terms[name].total.backward()
     assert has_gradient(model.detector.backbone.body.conv1)
@@ -60,7 +60,7 @@ def test_the_decoder_reads_the_box_heads_features_and_aims_at_the_true_box():
     inputs, batch = {}, random_batch([1])
     for part in (model.detector.box_head, model.detector.decoder):
         part.register_forward_pre_hook(lambda module, given: inputs.update({module: given[0]}))
-    terms, (real, fake, is_hand) = model.detector(batch, recipe)
+    terms, (real, fake, is_hand), _ = model.detector(batch, recipe)
     read, decoded = inputs.values()
     assert len(read) > len(decoded) and torch.equal(read[: len(decoded)], decoded)
     true_patch = cut_patches(batch.images / 255, batch.boxes)
@@ -74,7 +74,7 @@ def test_with_few_patches_the_decoder_reads_the_regions_that_fit_best():
     model, recipe = tiny_model(*(f"pretrain.sampling.{setting}" for setting in loose))
     detector, batch, decoded = model.detector, random_batch([2, 0]), []
     detector.decoder.register_forward_pre_hook(lambda _, given: decoded.append(given[0]))
-    _, (real, _, is_hand) = detector(batch, recipe)
+    real, _, is_hand = detector(batch, recipe).patches
     assert is_hand.tolist() == [True, True, False, False]
     images = batch.images / 255
     true_patches = cut_patches(images, batch.boxes)[:2]
@@ -215,7 +215,7 @@ def test_a_tuned_preset_teaches_every_weight_that_it_leaves_unfrozen(preset):
     settings = preset_settings(preset, ["model.pretrained=false"])
     model = initial_model(settings.model, settings.pretrain, {}, seed=0)
     freeze_idle_weights(model, settings.pretrain)
-    terms, _ = model.detector(random_batch([2]), settings.pretrain)
+    terms = model.detector(random_batch([2]), settings.pretrain).terms
     sum(term.total for term in terms.values()).backward()
     assert all(w.grad.isfinite().all() for w in model.parameters() if w.requires_grad)
     assert has_gradient(model.detector.backbone.body)

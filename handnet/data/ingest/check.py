@@ -82,12 +82,13 @@ def _sizes(dataset: Dataset, phase: PhaseSettings, origin: str) -> Iterator[str]
         )
     if not (sizes := relative_sizes(dataset.splits["train"])).size:
         return
-    detection = fit_recipe(phase, dataset.splits["train"]).detection
+    recipe = fit_recipe(phase, dataset.splits["train"])
+    detection = recipe.detection
     pixels, (smallest, largest) = sizes * detection.image_size, detection.anchor_sizes
     low, median, high = np.percentile(pixels, [5, 50, 95])
     yield f"With {origin}, an image's longer side is {detection.image_size} px:"
     yield f"  nine in ten training hands are {low:.0f} to {high:.0f} px; the median is {median:.0f}"
-    if detection.coarse_size:
+    if recipe.augment.any_size:
         missed = (pixels < SMALLEST_HAND).mean()
         yield f"  it finds hands from {SMALLEST_HAND} px; {missed:.1%} are smaller"
         return
