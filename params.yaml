@@ -96,6 +96,7 @@ pretrain:
     mosaic: 0.0                    # fraction of crops with a small hand that are made of four pictures
     paste: 0.0                     # fraction of pictures whose hands are cut out; above 0, gaps show other pictures
     gloves: 0.0                    # fraction of pictures whose hands are painted as gloves
+    rendered: 0.0                  # fraction of crops that show rendered hands, in front of their picture
     camera: 0.0                    # fraction of crops in other light; half as many are blurred, or noisy or compressed
   sampling:
     anchors: 64                    # per crop, for the proposal loss; at most half are positive
@@ -174,6 +175,7 @@ finetune:
     mosaic: 0.0                    # fraction of crops with a small hand that are made of four pictures
     paste: 0.0                     # fraction of pictures whose hands are cut out; above 0, gaps show other pictures
     gloves: 0.0                    # fraction of pictures whose hands are painted as gloves
+    rendered: 0.0                  # fraction of crops that show rendered hands, in front of their picture
     camera: 0.0                    # fraction of crops in other light; half as many are blurred, or noisy or compressed
   sampling:
     anchors: 64                    # per crop, for the proposal loss; at most half are positive

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 
 from handnet.config.settings import FORMAT_VERSION, PHASES, Settings, SourceSettings
-from handnet.config.types import Section, UnknownKeyError, merge
+from handnet.config.types import Section, UnknownKeyError, is_section, merge
 from handnet.errors import HandnetError
 
 
@@ -16,8 +16,7 @@ def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in values.items():
         name = f"{prefix}{key}"
-        is_section = isinstance(value, dict) and key != "rename"  # whose keys are users' text
-        flat |= flatten(value, f"{name}.") if is_section else {name: value}
+        flat |= flatten(value, f"{name}.") if is_section(key, value) else {name: value}
     return flat
 
 

@@ -18,6 +18,7 @@ from handnet.config.types import (
     Name,
     NonNegative,
     Overlap,
+    Pattern,
     Positive,
     Range,
     Section,
@@ -124,7 +125,7 @@ class SourceSettings(DataSettings):
     name: Name | None = None
     sha256: Sha256 | None = None
     folder: Text | None = None
-    files: Annotated[tuple[Text, ...], Field(min_length=1)] | None = None
+    files: Annotated[tuple[Pattern, ...], Field(min_length=1)] | None = None
     weight: Positive = 1.0
     attributes: tuple[Text, ...] | None = None
     terms: Text | None = None
@@ -187,6 +188,7 @@ class AugmentSettings(Section):
     mosaic: Fraction = 0.0
     paste: Fraction = 0.0
     gloves: Fraction = 0.0
+    rendered: Fraction = 0.0
     camera: Fraction = 0.0
 
 

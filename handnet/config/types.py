@@ -44,15 +44,21 @@ Text = Annotated[str, Field(min_length=1)]
 Address = Annotated[Text, AfterValidator(_without_credentials)]
 Mirrors = Address | Annotated[tuple[Address, ...], Field(min_length=1)]
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+Pattern = Annotated[str, Field(pattern=r"[^./]")]  # of files
 Sha256 = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")]
 Label = Annotated[Text, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
 
 
 def merge(base: Any, change: Any) -> Any:
-    """Mappings key by key; anything else is replaced."""
+    """Sections key by key; anything else is replaced."""
     if not (isinstance(base, dict) and isinstance(change, dict)):
         return change
-    return base | {key: merge(base.get(key), value) for key, value in change.items()}
+    return base | {k: merge(base.get(k), v) if is_section(k, v) else v for k, v in change.items()}
+
+
+def is_section(key: str, value: Any) -> bool:
+    """`rename` is a mapping too, but one value: its keys are users' text."""
+    return isinstance(value, dict) and key != "rename"
 
 
 def given_values(section: BaseModel, values: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from handnet.config.settings import AugmentSettings, DetectionSettings
 from handnet.data.augment.camera import camera_effects
 from handnet.data.augment.compositing import cut_out_hands, mosaic, over, panel_sizes, plain
 from handnet.data.augment.gloves import put_on_gloves
+from handnet.data.augment.rendering import render_hands
 from handnet.data.augment.warp import Draw, Framing, Layer, Warper
 from handnet.structures import Sample
 
@@ -34,7 +35,9 @@ class Augmentation:
         random, side = np.random.default_rng(seed), self.settings.crop_size
         warper = Warper(self.settings, self.detection, self.draw, random)
         framing = warper.frame(sample)
-        if framing.hand_side < SMALL_HAND * side and random.random() < self.settings.mosaic:
+        if random.random() < self.settings.rendered:
+            layer = over(render_hands(side, random), warper.backdrop(sample))
+        elif framing.hand_side < SMALL_HAND * side and random.random() < self.settings.mosaic:
             framings = [framing, *(warper.frame(self.draw(random, None)) for _ in range(3))]
             panels = zip(framings, panel_sizes(side, random), strict=True)
             layer = mosaic(
@@ -63,8 +66,6 @@ class Augmentation:
         if not self.settings.paste:
             return over(layer, plain(side, 0))
         if layer.opacity.mean() < MOSTLY_COVERED and random.random() < BACKDROPS:
-            layer = over(
-                layer, warper.place(warper.backdrop(self.draw(random, None)), (side, side))
-            )
+            layer = over(layer, warper.backdrop(self.draw(random, None)))
         colours = [0, random.integers(256, size=1), random.integers(256, size=3)]
         return over(layer, plain(side, colours[random.integers(len(colours))]))  # type: ignore[arg-type]

@@ -147,11 +147,8 @@ class Report(BaseReport):
         sheets.draw_mistakes(misses, f"{title}: largest misses", pictures / "misses.png")
         sheets.draw_mistakes(alarms, f"{title}: surest false alarms", pictures / "false_alarms.png")
         for name in self.attributes:
-            wrong, heading = (
-                sheets.find_wrong_values(*judged, name),
-                f"{title}: surest wrong {name}",
-            )
-            sheets.draw_mistakes(wrong, heading, pictures / f"wrong_{name}.png")
+            wrong = sheets.find_wrong_values(*judged, name)
+            sheets.draw_mistakes(wrong, f"{title}: wrong {name}", pictures / f"wrong_{name}.png")
         if self.detector:
             drawers, path = {"reconstruction": self.detector}, pictures / "reconstructions.png"
             sheets.draw_reconstructions(self.samples, drawers, title, path)

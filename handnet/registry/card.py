@@ -110,7 +110,7 @@ def _failures(
     side, (low, high) = config.detection.image_size, config.detection.anchor_sizes
     if any(key.endswith(".any_size") and float(value) for key, value in params.items()):
         low, high = SMALLEST_HAND, side
-    yield f"- It looks for hands of {low / side:.0%} to {high / side:.0%} of an image's longer side."
+    yield f"- It looks for hands of {low / side:.0%} to {high / side:.0%} of the longer side."
     yield "- Nothing was measured on other scenes, or by skin tone, age, gloves or lighting."
 
 

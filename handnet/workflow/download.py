@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from handnet.config.settings import SourceSettings
-from handnet.data.download.selection import move_selected
+from handnet.data.download.selection import find_folder, move_files
 from handnet.data.download.sources import fetch
 from handnet.errors import HandnetError
 from handnet.workflow.paths import WORK, project_root
@@ -21,11 +21,15 @@ def download(phase: Phase) -> None:
     if phase.own.source:
         print(f"{phase.name}.sources is set, so {phase.name}.source is not used.")
     raw.mkdir(parents=True)
-    for name, entry in entries.items():
+    for given, (name, entry) in zip(phase.own.entries, entries.items(), strict=True):
         try:
             with tempfile.TemporaryDirectory(dir=raw, prefix=".") as scratch:
                 _fetch(entry, whole := Path(scratch, "whole"), "its source")
-                move_selected(whole, raw / name, entry.folder, entry.files)
+                root = find_folder(whole, entry.folder or ".")
+                # A copy in a download's place may be that folder alone.
+                if not (root or (stand_in(given) and not stand_in(entry))):
+                    raise HandnetError(f"it has no folder {entry.folder}")
+                move_files(root or whole, raw / name, entry.files)
         except HandnetError as error:
             raise HandnetError(f"{name}: {error}") from error
 

@@ -8,6 +8,8 @@ from PIL import Image
 from support import augmentation
 
 from handnet.config.settings import AugmentSettings
+from handnet.data.augment.hand_model import random_limb
+from handnet.data.augment.rendering import Canvas, render_hands
 from handnet.structures import Hand, Sample, Source, box_areas
 
 SKIN, GRASS = (220, 120, 90), (20, 140, 40)
@@ -95,7 +97,7 @@ def test_a_rotated_rectangle_teaches_the_tight_box_beside_other_sources(tmp_path
 
 
 def test_the_seed_decides_every_effect(tmp_path):
-    effects = dict.fromkeys(("any_size", "mosaic", "paste", "gloves", "camera"), 0.7)
+    effects = dict.fromkeys(("any_size", "mosaic", "paste", "gloves", "rendered", "camera"), 0.7)
     first, second = (crops_of(picture(tmp_path, (150, 100, 210, 160)), 12, **effects) for _ in "ab")
     assert all((a.image == b.image).all() for a, b in zip(first, second, strict=True))
 
@@ -107,3 +109,25 @@ def test_large_sizes_are_taught_by_the_hands_that_have_the_pixels(tmp_path):
         for other in (small, large)
     )
     assert alone == pytest.approx((2.5 * 12) ** 2) and beside > 80**2
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_rendered_hands_box_is_tight(seed):
+    hand = random_limb(np.random.default_rng(seed)).hand.moved(
+        60 * np.eye(3), np.array([80, 80, 0])
+    )
+    canvas = Canvas(160)
+    number = canvas.add(hand, np.ones(3))
+    drawn = Image.fromarray(canvas.owner == number).getbbox()
+    np.testing.assert_allclose(drawn, hand.box, atol=1)
+
+
+@pytest.mark.parametrize("side", [32, 224])
+def test_rendered_hands_that_count_can_be_seen(side):
+    layers = [render_hands(side, np.random.default_rng(seed)) for seed in range(15)]
+    shown = [
+        layer.opacity[inside(layer, box[None])].mean()
+        for layer in layers
+        for box in layer.boxes[~layer.is_ignored]
+    ]
+    assert len(shown) > 10 and min(shown) > 0.2

@@ -129,6 +129,9 @@ def test_data_under_its_name_takes_the_place_of_a_download(form):
         (["a", {"source": "b/a", "name": "b", "weight": 0}], r"entry 2\).weight"),
         (["a", {"source": "b/a", "name": "../b"}], r"entry 2\).name"),
         ([{"source": "a", "rename": {"foot": "hand"}}], "a: rename names foot, but the classes"),
+        ([{"source": "a", "folder": "images"}], "a: it has no folder images"),
+        ([{"source": "a", "folder": "../.."}], "a: it has no folder"),
+        ([{"source": "a", "files": ["."]}], r"entry 1\).files"),
         ([{"source": "a", "files": ["x.png"]}], "a: `files` names some that the source lacks"),
         ([{"source": "a", "labels": {"coverage": "none"}}], "nothing teaches hands"),
         ([{"source": "a", "labels": {"coverage": "some"}}], "nothing teaches background"),
@@ -151,6 +154,8 @@ def test_source_and_sources_replace_each_other_in_the_file(handnet):
     assert [entry.source for entry in finetune().entries] == ["mine"]
     assert handnet("set", "finetune.sources=[a, {source: b, rename: {x.y: z}}]") == 0
     assert (finetune().source, finetune().entries[1].rename) == (None, {"x.y": "z"})
+    for rename in ({"a": "b"}, {"c": "d"}):
+        assert handnet("set", f"finetune.rename={rename}") == 0 and finetune().rename == rename
     assert "not both" in handnet("set", "finetune.source=a", "finetune.sources=[b]")
 
 

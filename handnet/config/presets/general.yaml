@@ -17,4 +17,4 @@ finetune:
   epochs: 2
   crops_per_epoch: 28800
   optimizer: {learning_rate: 0.002, backbone_factor: 0.4}
-  augment: {colour: 0.2, any_size: 0.35, quarter_turns: 0.2, paste: 0.25}
+  augment: {colour: 0.2, any_size: 0.25, quarter_turns: 0.15, mosaic: 0.25, paste: 0.2, camera: 0.3, rendered: 0.12}

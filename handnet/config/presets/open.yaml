@@ -25,4 +25,5 @@ finetune:
     mosaic: 0.5
     paste: 0.4
     gloves: 0.25
+    rendered: 0.3
     camera: 0.35

@@ -1,37 +1,27 @@
 """Painting gloves on hands."""
 
-import colorsys
-
 import cv2
 import numpy as np
 
 from handnet.data.attributes import in_any_look
 from handnet.data.augment.masks import Mask, estimate_mask
+from handnet.data.augment.materials import SKIN, colour, exposed, glove_colour, noise
 from handnet.data.augment.warp import Layer
 
 MIN_SIDE = 12  # a smaller hand is told by its arm, not by its fingers
 CUFF = (1.1, 1.6)  # how far a glove reaches, as `Mask.distance`
-# Ranges of hue, saturation and value.
-MATERIALS = (
-    ((0, 1), (0, 0.12), (0.7, 1)),  # white latex or cotton
-    ((0.1, 0.17), (0.1, 0.45), (0.6, 1)),  # surgical latex
-    ((0.45, 0.75), (0.3, 0.9), (0.45, 1)),  # nitrile: green, blue or violet
-    ((0, 1), (0, 0.3), (0.15, 0.4)),  # black
-    ((0, 1), (0.3, 1), (0.3, 1)),  # work and winter gloves
-)
-SKIN = ((0.02, 0.1), (0.25, 0.6), (0.25, 0.95))
 
 
 def put_on_gloves(layer: Layer, random: np.random.Generator) -> None:
     """Also paints a thing that is no hand, or any patch of colour would pass for one."""
-    colours = [_colour(random, MATERIALS[random.integers(len(MATERIALS))]) for _ in range(2)]
+    colours = [glove_colour(random) for _ in range(2)]
     height, width = layer.opacity.shape
     centre, half = (
         random.uniform(0, (width, height)),
         random.uniform(0.05, 0.3, 2) * min(width, height),
     )
     decoy = np.concatenate([centre - half, centre + half]).clip(0, (width, height) * 2)
-    decoy_colours = [_colour(random, SKIN), colours[0]][:: random.choice([1, -1])]
+    decoy_colours = [colour(random, SKIN), colours[0]][:: random.choice([1, -1])]
     _paint(layer.image, estimate_mask(layer.image, decoy), decoy_colours, random)
     layer.attributes = [*map(in_any_look, layer.attributes)]
     for box in layer.boxes:
@@ -53,20 +43,11 @@ def _paint(
     shading = ((grey + 8) / (usual + 8)) ** random.uniform(0.7, 1.5)
     paint = colours[0]
     if random.random() < 0.25:  # a coated palm, a pattern or stains
-        is_other = _noise(random, grey.shape, random.integers(2, 9)) > random.uniform(0.2, 1)
+        is_other = noise(random, grey.shape, random.integers(2, 9)) > random.uniform(0.2, 1)
         paint = np.where(is_other[..., None], colours[1], paint)
     if random.random() < 0.4:  # wrinkles or knitting
-        shading *= 1 + random.uniform(0.03, 0.15) * _noise(
+        shading *= 1 + random.uniform(0.03, 0.15) * noise(
             random, grey.shape, random.integers(12, 60)
         )
-    glove = 255 * np.tanh(shading[..., None] * paint)  # so that highlights keep their detail
+    glove = exposed(shading[..., None] * paint)
     pixels[:] = pixels + opacity[..., None] * (glove - pixels)
-
-
-def _colour(random: np.random.Generator, ranges: tuple[tuple[float, float], ...]) -> np.ndarray:
-    return np.array(colorsys.hsv_to_rgb(*(random.uniform(*r) for r in ranges)), np.float32)
-
-
-def _noise(random: np.random.Generator, shape: tuple[int, ...], cells: np.integer) -> np.ndarray:
-    values = random.standard_normal((cells, cells), np.float32)
-    return cv2.resize(values, shape[::-1], interpolation=cv2.INTER_CUBIC)

@@ -77,10 +77,9 @@ class Warper:
             return self._at_any_size(sample, hand)
         scale = framing.scale
         if coarse := self.detection.coarse_size:
-            is_large = (
-                framing.hand_side > LARGE_HAND * settings.crop_size and random.random() > PARTS
-            )
-            if is_large or (hand is None and random.random() < settings.any_size):
+            is_large = framing.hand_side > LARGE_HAND * settings.crop_size
+            chance = settings.any_size if hand is None else is_large * (1 - PARTS)
+            if random.random() < chance:
                 scale = min(scale, coarse / longer)
         return framing._replace(scale=scale * self._log_uniform(*settings.scale))
 
@@ -95,10 +94,11 @@ class Warper:
                 sample, hand = other, max(other.boxes, key=box_areas)
         return Framing(sample, min(MAX_ENLARGEMENT, size / np.sqrt(box_areas(hand))), hand)
 
-    def backdrop(self, sample: Sample) -> Framing:
-        """Large enough to fill the crop."""
-        filling = self.settings.crop_size / min(sample.width, sample.height)
-        return Framing(sample, filling * self._log_uniform(1.3, 4), None)
+    def backdrop(self, sample: Sample) -> Layer:
+        """Any part of the picture that fills the crop."""
+        side = self.settings.crop_size
+        scale = side / min(sample.width, sample.height) * self._log_uniform(1.3, 4)
+        return self.place(Framing(sample, scale, None), (side, side))
 
     def place(self, framing: Framing, size: tuple[int, int]) -> Layer:
         """In a layer of that width and height."""
@@ -115,8 +115,9 @@ class Warper:
             target = random.uniform(HAND_MARGIN, 1 - HAND_MARGIN, 2) * size
             target += random.uniform(-overflow, overflow, 2)
         warp = np.column_stack([linear, target - linear @ focus])
-        has_coarse_view = self.detection.coarse_size is not None
-        largest = OVERSIZED_HAND * self.settings.crop_size if has_coarse_view else np.inf
+        largest = OVERSIZED_HAND * max(
+            self.settings.crop_size, self.detection.coarse_size or np.inf
+        )
         boxes, is_ignored, attributes = _warp_hands(sample, warp, size, largest)
         if turns:
             attributes = [*map(in_any_look, attributes)]
