@@ -25,7 +25,7 @@ class Canvas:
         self.colours.append(albedo)
         for ends, radii in zip(*(part.astype(np.float32) for part in capsules), strict=True):
             box = Capsules(ends[None], radii[None]).box
-            x1, y1, x2, y2 = (box + (0, 0, 1, 1)).clip(0, len(self.depth)).astype(int)
+            x1, y1, x2, y2 = np.add(box, (0, 0, 1, 1)).clip(0, len(self.depth)).astype(int)
             x = np.arange(x1, x2, dtype=np.float32) + (0.5 - ends[0, 0])
             y = np.arange(y1, y2, dtype=np.float32)[:, None] + (0.5 - ends[0, 1])
             dx, dy, dz = ends[1] - ends[0]
