@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -110,15 +110,17 @@ class Detections:
         boxes, scores = np.vstack([p.boxes for p in parts]), np.hstack([p.scores for p in parts])
         return Detections(boxes, scores, attributes)
 
-    def select(self, kept: np.ndarray) -> Detections:
+    def select(self, kept: np.ndarray) -> Self:
         """By a mask or by indices."""
         attributes = {name: Labels(v[kept], s[kept]) for name, (v, s) in self.attributes.items()}
-        return Detections(self.boxes[kept], self.scores[kept], attributes)
+        return replace(
+            self, boxes=self.boxes[kept], scores=self.scores[kept], attributes=attributes
+        )
 
-    def best(self, count: int | None = None) -> Detections:
+    def best(self, count: int | None = None) -> Self:
         return self.select(np.argsort(-self.scores, kind="stable")[:count])
 
-    def above(self, threshold: float) -> Detections:
+    def above(self, threshold: float) -> Self:
         return self.select(self.scores >= threshold)
 
     def to_records(self) -> list[dict[str, Any]]:

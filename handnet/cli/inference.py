@@ -21,6 +21,11 @@ def detect(
     ],
     json: Annotated[Path | None, typer.Option(help="Write the detections to this file.")] = None,
     draw: Annotated[Path | None, typer.Option(help="Write annotated copies here.")] = None,
+    crops: Annotated[Path | None, typer.Option(help="Write each hand's picture here.")] = None,
+    track: Annotated[bool, typer.Option("--track", help="Follow hands through videos.")] = False,
+    every: Annotated[int, typer.Option(help="Take every Nth frame of a video.")] = 1,
+    start: Annotated[float, typer.Option(help="Begin a video at this second.")] = 0,
+    end: Annotated[float | None, typer.Option(help="End a video before this second.")] = None,
     threshold: Annotated[
         float | None, typer.Option(help="The lowest score; by default the model's own.")
     ] = None,
@@ -31,12 +36,14 @@ def detect(
 ) -> None:
     """Find hands. Without --json, and for a live source, it prints a JSON line per picture."""
     from handnet.inference.detector import HandDetector
-    from handnet.inference.video.detect import detect_all
+    from handnet.inference.video.detect import Options, detect_all
     from handnet.inference.video.inputs import as_named, list_inputs, refuse_overwriting
+    from handnet.inference.video.sequence import Selection
 
     if threshold is not None and not 0 <= threshold <= 1:
         raise HandnetError(f"--threshold is a score from 0 to 1, not {threshold:g}")
-    (listed, others), saved = list_inputs(inputs, draw), Path(model).expanduser()
+    selection = Selection(every, start, end)
+    (listed, others), saved = list_inputs(inputs, draw, crops), Path(model).expanduser()
     refuse_overwriting(listed, json, [saved, saved / "config.json", saved / "model.safetensors"])
     job, json_file, copies = ["detect", located(model)], None, None
     if json:
@@ -48,10 +55,12 @@ def detect(
         for given in listed:
             assert given.copy
             copies.claim(given.copy, given.source)
+    pictures = Outputs.of_folder(crops, job, replace) if crops else None
+    options = Options(threshold, track, selection, copies, pictures)
     detector = HandDetector.load(model, device, image_size=image_size, tiles=tiles)
     if others:
         print(f"Files that are no image or video: {counted(others)}.", file=sys.stderr)
-    raise typer.Exit(detect_all(detector, listed, threshold, json_file, copies))
+    raise typer.Exit(detect_all(detector, listed, options, json_file))
 
 
 def export(

@@ -65,7 +65,9 @@ def change_params(path: Path, changes: dict[str, Any]) -> None:
         *sections, last = key.split(".")
         node = document
         for section in sections:
-            node = node.setdefault(section, CommentedMap())
+            if node.get(section) is None:
+                node[section] = CommentedMap()
+            node = node[section]
         # ruamel.yaml garbles the lines after an empty list that has a comment.
         node[last] = _fill(node.get(last), None if value == [] else value)
     if parse_settings(document, str(path)) != expected:

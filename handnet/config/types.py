@@ -58,7 +58,7 @@ def merge(base: Any, change: Any) -> Any:
 
 def is_section(key: str, value: Any) -> bool:
     """`rename` is a mapping too, but one value: its keys are users' text."""
-    return isinstance(value, dict) and key != "rename"
+    return isinstance(value, dict) and key.rpartition(".")[2] != "rename"
 
 
 def given_values(section: BaseModel, values: dict[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """The public face of a trained model."""
 
 import tempfile
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, overload
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, overload
 
 import numpy as np
 from PIL import Image
@@ -23,6 +24,15 @@ REGISTRY_SCHEME = "models:/"
 ONNX_SUFFIX = ".onnx"
 
 Images = list[ImageLike] | tuple[ImageLike, ...]
+
+
+class VideoOptions(TypedDict, total=False):
+    every: int
+    start: float
+    end: float | None
+    images: bool
+    rate: float
+    bgr: bool
 
 
 class HandDetector:
@@ -134,6 +144,51 @@ class HandDetector:
         if not hands:
             return replace(hands, reconstructions=np.empty((0, 32, 32, 3), np.uint8))
         return replace(hands, reconstructions=self.engine.reconstruct(picture, hands.boxes)[1])
+
+    def track(
+        self,
+        video: str | Path | Iterable[ImageLike],
+        threshold: float | None = None,
+        **options: Unpack[VideoOptions],
+    ) -> Iterator[Hands]:
+        """Each frame's hands, with a `track_id` that stays with each, and steady boxes and labels.
+
+        It takes what `stream` takes.
+        """
+        return self._in_video(video, threshold, True, **options)
+
+    def stream(
+        self,
+        video: str | Path | Iterable[ImageLike],
+        threshold: float | None = None,
+        **options: Unpack[VideoOptions],
+    ) -> Iterator[Hands]:
+        """Each frame's hands, from a file, a stream's address, `camera:0` or an iterable of frames.
+
+        Keyword Args:
+            every (int): Take every Nth frame.
+            start (float): The time of the first frame, in seconds.
+            end (float): The time before which to stop.
+            images (bool): Give each result its frame, as `image`.
+            rate (float): The frames a second of an iterable; 30 by default.
+            bgr (bool): An iterable's arrays are OpenCV's.
+        """
+        return self._in_video(video, threshold, False, **options)
+
+    def _in_video(
+        self,
+        video: str | Path | Iterable[ImageLike],
+        threshold: float | None,
+        track: bool,
+        rate: float = 30,
+        bgr: bool = False,
+        images: bool = False,
+        **selection: Any,
+    ) -> Iterator[Hands]:
+        from handnet.inference.video import sequence  # only video needs PyAV
+
+        detect = sequence.frame_detector(self, threshold, track)
+        return sequence.hands_in(video, detect, sequence.Selection(**selection), rate, bgr, images)
 
     def find(
         self, image: Image.Image, proposal_count: int = 0

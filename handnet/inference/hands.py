@@ -1,8 +1,8 @@
 """What a detector returns for one image."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -11,6 +11,8 @@ from handnet.images import ImageLike, load_image
 from handnet.structures import Box, Detections
 from handnet.visualization.contact_sheet import DETECTED
 from handnet.visualization.fonts import legible
+
+TRACK_COLOURS = ("#00897b", DETECTED, "#1e6fff", "#ef6c00", "#8e24aa", "#2e7d32", "#c62828")
 
 
 class Label(NamedTuple):
@@ -22,28 +24,48 @@ class FoundHand(NamedTuple):
     box: Box
     score: float
     attributes: dict[str, Label]
+    track_id: int | None = None
 
     @property
     def caption(self) -> str:
-        return " ".join([f"{self.score:.2f}", *(label.value for label in self.attributes.values())])
+        words = [f"{self.score:.2f}", *(label.value for label in self.attributes.values())]
+        return " ".join([f"#{self.track_id}", *words] if self.track_id else words)
+
+    @property
+    def colour(self) -> str:
+        return TRACK_COLOURS[self.track_id % len(TRACK_COLOURS)] if self.track_id else DETECTED
 
 
 @dataclass(frozen=True)
 class Hands(Detections):
-    """It does not hold on to its image, so `draw` and `crop` take that again."""
+    """It holds on to no image unasked, so `draw` and `crop` take that again."""
 
     reconstructions: np.ndarray | None = None  # (N, 32, 32, 3) uint8 RGB, if they were asked for
+    track_ids: np.ndarray | None = None  # (N,) from 1, if the hands are tracked
+    frame: int | None = None  # of a video, from 0
+    time: float | None = None  # in seconds
+    image: Image.Image | None = None  # the frame, if it was asked for
 
     def __iter__(self) -> Iterator[FoundHand]:
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, index: int) -> FoundHand:
         labels = {n: Label(str(v[index]), float(s[index])) for n, (v, s) in self.attributes.items()}
-        return FoundHand(tuple(self.boxes[index].tolist()), float(self.scores[index]), labels)
+        box, score = tuple(self.boxes[index].tolist()), float(self.scores[index])
+        track_id = None if self.track_ids is None else int(self.track_ids[index])
+        return FoundHand(box, score, labels, track_id)
 
-    def select(self, kept: np.ndarray) -> "Hands":
-        chosen, drawings = super().select(kept), self.reconstructions
-        return Hands(**vars(chosen), reconstructions=None if drawings is None else drawings[kept])
+    def select(self, kept: np.ndarray) -> Self:
+        columns = {"reconstructions": self.reconstructions, "track_ids": self.track_ids}
+        chosen: dict[str, Any] = {n: own[kept] for n, own in columns.items() if own is not None}
+        return replace(super().select(kept), **chosen)
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """Plain data: `bbox` as x, y, width, height; `score`; `side` and so on; any `track_id`."""
+        records = super().to_records()
+        if self.track_ids is None:
+            return records
+        return [r | {"track_id": n} for r, n in zip(records, self.track_ids.tolist(), strict=True)]
 
     def draw(self, image: ImageLike, *, bgr: bool = False) -> Image.Image:
         """A copy of the image with each hand's box, score and attributes."""
@@ -51,11 +73,11 @@ class Hands(Detections):
         line = max(2, round(max(canvas.size) / 400))
         pen = ImageDraw.Draw(canvas)
         for hand in list(self)[::-1]:  # the surest on top
-            pen.rectangle(hand.box, outline=DETECTED, width=line)
+            pen.rectangle(hand.box, outline=hand.colour, width=line)
             caption, font = legible(hand.caption, 7 * line)
             width, height = pen.textlength(caption, font) + 2 * line, 9 * line
             left, top = max(0, min(hand.box[0], canvas.width - width)), max(0, hand.box[1] - height)
-            pen.rectangle((left, top, left + width, top + height), fill=DETECTED)
+            pen.rectangle((left, top, left + width, top + height), fill=hand.colour)
             pen.text((left + line, top + height / 2), caption, "white", font, anchor="lm")
         return canvas
 

@@ -97,7 +97,7 @@ def render_hands(side: int, random: np.random.Generator) -> Layer:
     is_ignored = (box_areas(boxes) < MIN_VISIBLE * box_areas(whole)) | (
         shown < 0.25 * box_areas(boxes)
     )
-    image, opacity = canvas.shaded(length, random), (canvas.owner > 0).astype(np.float32)
+    sharp = canvas.shaded(length, random), (canvas.owner > 0).astype(np.float32)
     softness = random.uniform(0.5, 1)
-    image, opacity = (cv2.GaussianBlur(part, (0, 0), softness) for part in (image, opacity))
+    image, opacity = (cv2.GaussianBlur(part, (0, 0), softness) for part in sharp)
     return Layer(image, opacity.clip(0, 1), boxes, is_ignored, [{} for _ in hands])

@@ -5,10 +5,11 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 from PIL import Image
@@ -18,19 +19,27 @@ from handnet.images import load_image, open_image
 from handnet.inference.detector import HandDetector
 from handnet.inference.hands import Hands
 from handnet.inference.video.inputs import Input
-from handnet.inference.video.live import freshest
-from handnet.inference.video.reading import Animation, Video
+from handnet.inference.video.sequence import Selection, frame_detector, open_video, pictures_of
 from handnet.inference.video.writing import Records, VideoCopy, growing, json_list, save_image
 from handnet.utils.outputs import Outputs
 from handnet.utils.progress import progress_bar
+
+CROP_MARGIN = 0.1
+
+
+class Options(NamedTuple):
+    threshold: float | None
+    track: bool
+    selection: Selection
+    copies: Outputs | None
+    crops: Outputs | None
 
 
 def detect_all(
     detector: HandDetector,
     inputs: list[Input],
-    threshold: float | None,
+    options: Options,
     json_file: tuple[Path, Outputs] | None,
-    copies: Outputs | None,
 ) -> int:
     """Returns the exit status. An input that fails is reported, and the rest are done."""
     failures = 0
@@ -39,7 +48,7 @@ def detect_all(
         draft = json_file and stack.enter_context(growing(*json_file))
         save = stack.enter_context(json_list(draft.path)) if draft else None
         show = stack.enter_context(progress_bar("Detecting", len(inputs)))
-        run = _Run(detector, threshold, save, copies, stop)
+        run = _Run(detector, options, save, stop)
         for done, given in enumerate(inputs):
             try:
                 for share in run.video(given) if given.is_video else run.image(given):
@@ -68,9 +77,8 @@ class _Run:
     """`image` and `video` yield the fraction of their input that is done."""
 
     detector: HandDetector
-    threshold: float | None
+    options: Options
     save: Callable[[Records], None] | None
-    copies: Outputs | None
     stop: threading.Event
     is_live: bool = False
     pictures: int = 0
@@ -83,31 +91,33 @@ class _Run:
             self.is_live, image = False, load_image(stored)
             if stored.format == "TIFF" and (pages := getattr(stored, "n_frames", 1)) > 1:
                 print(f"warning: read the first of {pages} pages in {given.name}", file=sys.stderr)
-        hands = self._detect(image, {"file_name": given.name})
-        if given.copy and self.copies:
-            with self.copies.writing(given.copy, given.source) as draft:
+        hands = self.detector(image, self.options.threshold)
+        self._report(hands, image, given)
+        if given.copy and self.options.copies:
+            with self.options.copies.writing(given.copy, given.source) as draft:
                 save_image(hands.draw(image), draft)
         yield 1
 
     def video(self, given: Input) -> Iterator[float]:
-        video = Animation(given) if given.is_animation else Video(given)
+        video, options = open_video(given), self.options
         self.is_live, failure = video.is_live, None
-        frames = freshest(video.frames(), self.stop) if video.is_live else video.frames()
+        detect = frame_detector(self.detector, options.threshold, options.track)
         with ExitStack() as stack:
+            pictures = stack.enter_context(
+                closing(pictures_of(video, options.selection, self.stop))
+            )
             draft = copy = None
-            if given.copy and self.copies:
-                draft = stack.enter_context(growing(given.copy, self.copies, given.source))
-                copy = VideoCopy(draft.path, video.rate, video.time_base)
+            if given.copy and options.copies:
+                draft = stack.enter_context(growing(given.copy, options.copies, given.source))
+                copy = VideoCopy(draft.path, video.rate / options.selection.every, video.time_base)
                 stack.callback(copy.close)
             try:
-                for number, time, upright in frames:
-                    image = upright()
-                    place = {"file_name": given.name, "frame": number, "time": float(time)}
-                    hands = self._detect(image, place)
+                for frame, image in pictures:
+                    self._report(hands := detect(frame, image), image, given)
                     if draft and copy:
-                        copy.add(hands.draw(image), time)
+                        copy.add(hands.draw(image), frame.time - Fraction(options.selection.start))
                         draft.has_content = True
-                    yield min(1, number / video.rate / video.seconds) if video.seconds else 0
+                    yield min(1, frame.number / video.rate / video.seconds) if video.seconds else 0
                     if self.stop.is_set():
                         break
             except (HandnetError, BrokenPipeError) as error:  # the frames so far are still good
@@ -119,14 +129,21 @@ class _Run:
         if video.damaged and not video.is_live:
             print(f"warning: damaged packets in {given.name}: {video.damaged}", file=sys.stderr)
 
-    def _detect(self, image: Image.Image, place: dict[str, Any]) -> Hands:
-        hands = self.detector(image, self.threshold)
+    def _report(self, hands: Hands, image: Image.Image, given: Input) -> None:
+        place: dict[str, Any] = {"file_name": given.name}
+        place |= {} if hands.frame is None else {"frame": hands.frame, "time": hands.time}
         self.pictures, self.hands = self.pictures + 1, self.hands + len(hands)
         if self.save:
             self.save([place | record for record in hands.to_records()])
         if self.is_live or not self.save:
             print(json.dumps(place | {"hands": hands.to_records()}), flush=True)
-        return hands
+        if given.crops and (outputs := self.options.crops):
+            prefix = "" if hands.frame is None else f"{hands.frame:06}-"
+            for index, crop in enumerate(hands.crop(image, CROP_MARGIN)):
+                path = given.crops / f"{prefix}{hands[index].track_id or index + 1}.jpg"
+                outputs.claim(path, given.source)
+                with outputs.writing(path, given.source) as draft:
+                    save_image(crop, draft)
 
 
 @contextmanager

@@ -28,6 +28,7 @@ class Input(NamedTuple):
     source: Path | str  # text is a stream's address, or a camera
     copy: Path | None = None
     is_animation: bool = False
+    crops: Path | None = None  # the folder for its hands
 
     @property
     def name(self) -> str:
@@ -39,7 +40,9 @@ class Input(NamedTuple):
         return is_stream or self.is_animation or Path(self.source).suffix.lower() in VIDEO_SUFFIXES
 
 
-def list_inputs(arguments: list[str], drawings: Path | None) -> tuple[list[Input], list[Path]]:
+def list_inputs(
+    arguments: list[str], drawings: Path | None, crops: Path | None = None
+) -> tuple[list[Input], list[Path]]:
     """Also the folders' files that are neither images nor videos.
 
     Copies keep their paths below the folder that all files share, so equal names stay apart.
@@ -58,12 +61,15 @@ def list_inputs(arguments: list[str], drawings: Path | None) -> tuple[list[Input
         for file in files:
             inputs.setdefault(_absolute(file), Input(file, is_animation=_is_animation(file)))
         folders.append(_absolute(argument if argument.is_dir() else argument.parent))
-    if drawings is None:
-        return list(inputs.values()), others
-    root = os.path.commonpath(folders) if folders else ""
-    return [
-        each._replace(copy=drawings / _copy_name(each, root)) for each in inputs.values()
-    ], others
+    root, placed = os.path.commonpath(folders) if folders else "", []
+    for each in inputs.values():
+        name = _copy_name(each, root)
+        placed.append(
+            each._replace(
+                copy=drawings and drawings / name, crops=crops and crops / f"{name}.hands"
+            )
+        )
+    return placed, others
 
 
 def as_named(argument: str) -> Path | str:

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
@@ -45,14 +46,21 @@ def save_image(image: Image.Image, path: Path) -> None:
 
 
 class VideoCopy:
-    """H.264 without sound, in which each frame keeps its time."""
+    """H.264 without sound, in which each frame keeps its time. It is encoded in a thread."""
 
     def __init__(self, path: Path, rate: Fraction, time_base: Fraction) -> None:
         self.path, self.rate, self.time_base = path, rate, time_base
         self._stream: av.VideoStream | None = None
         self._last_tick: int | None = None
+        self._encoder = ThreadPoolExecutor(1)
+        self._encoded = self._encoder.submit(lambda: None)
 
     def add(self, image: Image.Image, time: Fraction) -> None:
+        """It raises what the frame before did."""
+        self._encoded.result()
+        self._encoded = self._encoder.submit(self._encode, image, time)
+
+    def _encode(self, image: Image.Image, time: Fraction) -> None:
         width, height = (side + side % 2 for side in image.size)  # even, as 4:2:0 needs
         even = image.crop((0, 0, width, height))
         stream = self._stream = self._stream or self._start(even.size)
@@ -62,6 +70,8 @@ class VideoCopy:
         self._container.mux(stream.encode(stored))
 
     def close(self) -> None:
+        self._encoder.shutdown()
+        self._encoded.result()
         if self._stream:
             self._container.mux(self._stream.encode())
             self._container.close()

@@ -131,3 +131,45 @@ def test_a_video_that_is_cut_off_is_reported_and_its_frames_are_kept(detect, cap
     assert detect("clip.mkv", "--json", "found.json") == 1
     assert "clip.mkv is cut off after" in capsys.readouterr().err
     assert 0 < read_json("found.json")[-1]["frame"] < 19
+
+
+def test_tracking_is_the_same_in_the_shell_from_a_file_and_from_its_frames(detect):
+    write_video("a.mp4", range(0, 400, 40))
+    assert detect("a.mp4", "--track", "--json", "a.json", "--draw", "drawn") == 0
+    detector = HandDetector.load("model")
+    tracked = list(detector.track("a.mp4", 0.001, images=True))
+    assert read_json("a.json") == [
+        {"file_name": "a.mp4", "frame": hands.frame, "time": hands.time} | record
+        for hands in tracked
+        for record in hands.to_records()
+    ]
+    assert set(tracked[0].track_ids) == set(tracked[-1].track_ids) != set()
+    arrays = (np.asarray(hands.image)[..., ::-1] for hands in tracked)
+    again = detector.track(arrays, 0.001, rate=25, bgr=True)
+    assert [hands.to_records() for hands in again] == [hands.to_records() for hands in tracked]
+    first = next(detector.stream("a.mp4", 0.001))
+    assert (
+        first.image is None and first.to_records() == detector(tracked[0].image, 0.001).to_records()
+    )
+
+
+def test_a_part_of_a_video_and_its_crops(detect):
+    write_video("a.mp4", range(0, 800, 40))
+    options = "--every", 3, "--start", 0.2, "--end", 0.56, "--crops", "crops", "--draw", "drawn"
+    for _ in range(2):  # its own files are in nobody's way
+        assert detect("a.mp4", *options, "--json", "a.json") == 0
+    records = read_json("a.json")
+    assert sorted({record["frame"] for record in records}) == [5, 8, 11]
+    assert len(list(Path("crops/a.mp4.hands").glob("0000??-*.jpg"))) == len(records)
+    times = [float(frame.time) for frame in Video(Input(Path("drawn/a.mp4"))).frames()]
+    assert times == pytest.approx([0, 0.12, 0.24])
+    streamed = HandDetector.load("model").stream("a.mp4", every=3, start=0.2, end=0.56)
+    assert [hands.frame for hands in streamed] == [5, 8, 11]
+    Path("crops/a.mp4.hands/000005-1.jpg").write_text("mine")
+    assert detect("a.mp4", *options) == 1
+    assert Path("crops/a.mp4.hands/000005-1.jpg").read_text() == "mine"
+
+
+@pytest.mark.parametrize("options", [("--every", 0), ("--start", -1), ("--start", 2, "--end", 1)])
+def test_a_selection_of_no_frames_is_refused(detect, options):
+    assert options[0].strip("-") in detect("a.mp4", *options)
