@@ -4,6 +4,8 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
+from handnet.utils.installation import explaining_missing_libraries
+
 if TYPE_CHECKING:
     from handnet.inference.detector import HandDetector
     from handnet.workflow.api import TrainingRun, evaluate, train
@@ -26,4 +28,5 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'handnet' has no attribute {name!r}")
     module = "inference.detector" if name == "HandDetector" else "workflow.api"
-    return getattr(importlib.import_module(f"handnet.{module}"), name)
+    with explaining_missing_libraries():
+        return getattr(importlib.import_module(f"handnet.{module}"), name)

@@ -1,12 +1,12 @@
 """The `handnet` command."""
 
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
 from handnet.cli import data, inference, project, registry
 from handnet.errors import exit_on_error
+from handnet.utils.installation import explaining_missing_libraries, installed
 
 COMMANDS = {
     "Project": (project.init, project.upgrade, project.preset, project.set_values, project.doctor),
@@ -27,8 +27,8 @@ for panel, commands in COMMANDS.items():
 
 
 def _print_version(is_asked: bool) -> None:
-    if is_asked:
-        print(f"handnet {version('handnet')}")
+    if is_asked and (own := installed()):
+        print(own.name, own.version)
         raise typer.Exit
 
 
@@ -43,5 +43,5 @@ def _options(
 
 
 def main() -> None:
-    with exit_on_error():
+    with exit_on_error(), explaining_missing_libraries():
         app()

@@ -16,6 +16,7 @@ from handnet.inference.engine import Engine
 from handnet.inference.hands import Hands
 from handnet.inference.tiles import find_in_tiles
 from handnet.structures import Attributes, Detections
+from handnet.utils.installation import explaining_missing_libraries
 
 if TYPE_CHECKING:
     import torch
@@ -47,6 +48,7 @@ class HandDetector:
         self.engine, self.image_size, self.tiles = engine, image_size and int(image_size), tiles
 
     @classmethod
+    @explaining_missing_libraries()
     def load(
         cls,
         model: str | Path,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
 from PIL import ImageFont
@@ -25,6 +26,8 @@ def font_file(text: str) -> str | None:
 
 
 def _font_files() -> Iterator[str]:
+    if not find_spec("matplotlib"):  # as in handnet-lite
+        return
     import matplotlib.font_manager  # slow, and of no use for ASCII
 
     yield str(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"))

@@ -2,6 +2,9 @@ import json
 import re
 import subprocess
 import sys
+import tomllib
+import venv
+from importlib import metadata
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +12,7 @@ import onnx
 import onnxruntime
 import pytest
 import torch
+from packaging.requirements import Requirement
 from PIL import Image
 from support import REPOSITORY, TUNED, detector_of, tiny_model
 
@@ -125,8 +129,8 @@ def test_the_check_passes_over_trailing_boxes_but_never_the_best(scores, share):
 )
 def test_a_newer_or_foreign_file_is_refused(exported, tmp_path, version, message):
     file = onnx.load(exported[1])
-    metadata = {"handnet.format_version": version, "handnet.config": ""} if version else {}
-    onnx.helper.set_model_props(file, metadata)
+    entries = {"handnet.format_version": version, "handnet.config": ""} if version else {}
+    onnx.helper.set_model_props(file, entries)
     onnx.save(file, tmp_path / "a.onnx")
     with pytest.raises(HandnetError, match=message):
         HandDetector.load(tmp_path / "a.onnx")
@@ -155,3 +159,37 @@ def test_asked_for_cuda_it_never_runs_on_the_cpu(exported, monkeypatch):
     with pytest.raises(HandnetError, match="cannot start on cuda"):
         HandDetector.load(exported[1], "cuda")
     assert HandDetector.load(exported[1]).attributes
+
+
+def test_the_light_install_runs_the_file_with_only_what_it_lists(exported, tmp_path):
+    """Its environment has links to those of this one's libraries that it would install."""
+    venv.create(tmp_path / "venv")
+    (packages,) = tmp_path.glob("venv/lib/*/site-packages")
+    pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--quiet"]
+    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
+    subprocess.run([*pip, "wheel", *offline, "-w", tmp_path, REPOSITORY / "lite"], check=True)
+    install = ["--python", tmp_path / "venv/bin/python", "install", *offline]
+    subprocess.run([*pip, *install, *tmp_path.glob("*.whl")], check=True)
+    (lite,) = metadata.distributions(path=[str(packages)])
+    waiting = [lite]
+    while waiting:
+        for needed in map(Requirement, waiting.pop().requires or []):
+            if not needed.marker or needed.marker.evaluate({"extra": ""}):
+                waiting.append(library := metadata.distribution(needed.name))
+                for top in {file.parts[0] for file in library.files} - {"..", "__pycache__"}:
+                    if not (packages / top).exists():
+                        (packages / top).symlink_to(library.locate_file(top))
+
+    def run(*arguments):
+        command = [tmp_path / "venv/bin/handnet", *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env={})
+
+    frames = [picture((200, 150)), picture((200, 150)).rotate(1)]
+    frames[0].save(tmp_path / "a.png", save_all=True, append_images=frames[1:])
+    ran = run("detect", exported[1], "a.png", "--track", "--draw", "drawn", "--threshold", "0.001")
+    assert ran.returncode == 0 and ran.stdout.count('"track_id": 1}') == 2, ran.stderr
+    assert run("--version").stdout == f"handnet-lite {lite.version}\n"
+    for command in (["detect", "folder", "a.png"], ["train", "data", "--out", "model"], ["models"]):
+        assert run(*command).stderr.startswith("error: this needs"), command
+    full = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]
+    assert set(map(Requirement, lite.requires)) <= set(map(Requirement, full["dependencies"]))
