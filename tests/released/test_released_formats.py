@@ -13,7 +13,9 @@ from support import REPOSITORY, source_dataset
 from handnet import HandDetector
 from handnet.config.params import flatten, load_settings, read_yaml
 from handnet.data.dataset import to_coco
+from handnet.data.mixture import read_phase_data
 from handnet.models.hand_model import model_digest
+from handnet.structures import Source
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
@@ -50,3 +52,10 @@ def test_its_converted_dataset_keeps_every_label(release):
         for image in splits[split]["images"]:
             image.pop("fingerprint", None)  # of the real pixels, which are not kept here
         assert again.items() <= splits[split].items()
+
+
+def test_a_mixture_keeps_its_sources(tmp_path):
+    release = shutil.copytree(Path(__file__).parent / "0.6.0", tmp_path / "drawn")
+    (release / "sources.json").rename(tmp_path / "sources.json")
+    sources = [sample.source for sample in read_phase_data(tmp_path).splits["train"]]
+    assert sources == [Source("drawn", weight=2, is_exhaustive=False)] * 2
