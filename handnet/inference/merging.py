@@ -9,7 +9,7 @@ import numpy as np
 from handnet.structures import Array, Detections, box_areas, box_intersections
 
 # In a view's own pixels. Beyond these sizes a score fades, so that the other view wins.
-LARGEST_FINE, SMALLEST_COARSE = 110.0, 42.0
+LARGEST_FINE, SMALLEST_COARSE = 130.0, 42.0
 INSIDE = 0.5  # of its own area, for a box to be a part of another
 WHOLE_SCORE = 0.6  # of a part's score, for the whole hand to suppress it
 
