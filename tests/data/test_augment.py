@@ -88,7 +88,7 @@ def test_a_thumb_that_is_turned_is_no_longer_up(tmp_path):
     assert all(crop.attributes == [{}] for crop in crops_of(sample, 5, quarter_turns=1))
 
 
-@pytest.mark.parametrize(("tighten", "side"), [(False, 60), (True, 60 * 2**-0.25)])
+@pytest.mark.parametrize(("tighten", "side"), [(False, 60), (True, 60 * 2**-0.125)])
 def test_a_rotated_rectangle_teaches_the_tight_box_beside_other_sources(tmp_path, tighten, side):
     corners = ((180, 100), (210, 130), (180, 160), (150, 130))
     sample = picture(tmp_path, (150, 100, 210, 160), corners=corners)

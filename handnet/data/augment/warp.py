@@ -26,7 +26,9 @@ REDRAWS = 20
 
 _ANGLES = np.linspace(0, 2 * np.pi, 32, endpoint=False)
 ELLIPSE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-ROUNDED_SQUARE = np.sign(ELLIPSE) * abs(ELLIPSE) ** 0.5  # x⁴ + y⁴ = 1
+# x⁸ + y⁸ = 1 takes 6% off the sides of Oxford's boxes, which is how much smaller an Oxford model's
+# boxes must be to fit the other public sets best.
+ROUNDED_SQUARE = np.sign(ELLIPSE) * abs(ELLIPSE) ** 0.25
 
 # Another sample: of the given source, or else of any in which every hand is labelled.
 Draw = Callable[[np.random.Generator, Source | None], Sample]
