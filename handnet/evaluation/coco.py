@@ -12,13 +12,15 @@ from handnet.data.dataset import to_coco
 from handnet.structures import Detections, Hand, Sample
 
 CURVE_IOUS = (50, 75)  # in percent
+# Of the F-score. It favours precision, since new scenes bring more false alarms than known ones.
+BETA = 0.5
 USUAL_CAP = 100  # on an image's detections
 
 
 class CocoScores(NamedTuple):
     metrics: dict[str, float]  # in percent, without the sizes that no hand has
     curves: list[dict[str, float]]  # precision against recall, at each of CURVE_IOUS
-    best_threshold: float  # by F1 at IoU 0.5
+    best_threshold: float  # by the F-score at IoU 0.5
     cap: int = USUAL_CAP
 
 
@@ -44,8 +46,8 @@ def score_coco(samples: list[Sample], detections: list[Detections]) -> CocoScore
         {name: round(float(column[row]), 4) for name, column in columns.items()}
         for row in range(len(recalls))
     ]
-    f1 = 2 * precisions[0] * recalls / (precisions[0] + recalls).clip(min=1e-9)
-    threshold = float(scores[0, f1.argmax()]) if f1.max() > 0 else 0.5
+    f_score = precisions[0] * recalls / (BETA**2 * precisions[0] + recalls).clip(min=1e-9)
+    threshold = float(scores[0, f_score.argmax()]) if f_score.max() > 0 else 0.5
     return CocoScores(metrics, curves, threshold, cap)
 
 

@@ -78,7 +78,7 @@ class HandDetector:
 
     @property
     def threshold(self) -> float:
-        """The score that gave the best F1 on validation data."""
+        """The score that gave the best F0.5 on validation data."""
         return self.engine.config.threshold
 
     @property
