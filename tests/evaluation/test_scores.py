@@ -22,7 +22,7 @@ def test_coco_scores_worked_out_by_hand():
     mean = (3 * loose + 7 * tight) / 10
     expected = {"mAP": mean, "AP50": loose, "AP75": tight, "AP_medium": mean}
     assert scores.metrics == pytest.approx(expected)
-    assert scores.best_threshold == 0.7
+    assert scores.best_threshold == 0.9  # F0.5 is 0.83 there, and 0.71 with all three
 
 
 def test_no_detections_score_zero():
