@@ -43,7 +43,7 @@ def cut_out(sample: Sample) -> Image.Image | None:
     image, box = np.asarray(load_image(sample.path)), sample.boxes[0]
     mask, opacity = estimate_mask(image, box), np.zeros(image.shape[:2], np.uint8)
     opacity[mask.window] = 255 * mask.up_to(1.2, fade=0.1)
-    return Image.fromarray(np.dstack([image, opacity])).crop(box) if mask.is_clear else None
+    return Image.fromarray(np.dstack([image, opacity])).crop(tuple(box)) if mask.is_clear else None
 
 
 def report_generated(detector: HandDetector, data: Path) -> None:
