@@ -72,6 +72,17 @@ def test_tiles_find_each_hand_once_whatever_its_size_and_place(image_size, seed)
     assert (box_ious(np.array(hands, float), result.boxes).max(axis=1) == 1).all()
 
 
+def test_what_is_tiny_in_the_whole_picture_does_not_suppress_a_hand_that_a_tile_finds():
+    image = Image.new("RGB", (3000, 2000))
+    image.paste("white", (1000, 1000, 1030, 1030))
+
+    def find(view):
+        is_whole = view.size == image.size
+        return found((970, 970, 1060, 1060, 0.7)) if is_whole else white_patches(view, 640)
+
+    assert find_in_tiles(find, image, 640, 0.5).boxes[0].tolist() == [1000, 1000, 1030, 1030]
+
+
 @pytest.fixture(scope="module")
 def model():
     return tiny_model("pretrain.detection.coarse_size=64")[0]
