@@ -68,7 +68,7 @@ def test_mlflow_shows_the_whole_run(finished):
         "val/mAP",
     }
     assert shown <= first.data.metrics.keys()
-    assert len(finished.client.list_artifacts(first.info.run_id, "pictures")) == 8
+    assert len(finished.client.list_artifacts(first.info.run_id, "pictures")) == 9
 
 
 def test_nothing_reruns_for_the_command_line_or_compute(project):
