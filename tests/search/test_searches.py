@@ -18,8 +18,8 @@ LEARNS, IDLES, DIVERGES = 0.002, 1e-12, 1e12
 
 
 def create(folder, source, rate, others):
-    """Fifty steps at a good rate are enough to beat a model that learns nothing."""
-    recipe = ("epochs=2", "crops_per_epoch=200", "batch_size=4", "schedule.warmup_steps=0")
+    """A hundred steps at a good rate are enough to beat a model that learns nothing."""
+    recipe = ("epochs=2", "crops_per_epoch=400", "batch_size=4", "schedule.warmup_steps=0")
     project = Project.create(
         folder,
         *(f"pretrain.{setting}" for setting in recipe),
@@ -63,7 +63,7 @@ def test_a_killed_search_continues_and_its_winner_is_applied(tmp_path, oxford_fo
     )
     parent, *children = project.runs()
     (winner,) = (run for run in children if float(run.data.params[RATE]) == LEARNS)
-    assert [step for step, _ in project.curve(winner, "loss/total")] == list(range(10, 101, 10))
+    assert [step for step, _ in project.curve(winner, "loss/total")] == list(range(10, 201, 10))
     assert not any(name.startswith("test/") for name in winner.data.metrics)
     champion = project.client.get_model_version_by_alias("handnet-demo-oxford", "champion")
     assert champion.run_id == winner.info.run_id
