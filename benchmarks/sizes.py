@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from handnet import HandDetector
+from handnet.data.augment.warp import MIN_VISIBLE
 from handnet.data.mixture import read_phase_data
 from handnet.evaluation.pr_curve import Case, PRCurve
 from handnet.images import load_image
@@ -17,7 +18,6 @@ from handnet.visualization.contact_sheet import spread
 
 CANVAS = (3840, 2160)
 GREY = (114, 114, 114)
-MIN_VISIBLE = 0.5  # a hand with less of its box in the picture is ignored
 
 Scene = tuple[Image.Image, Sample]
 

@@ -12,7 +12,6 @@ from pydantic_core import to_jsonable_python
 from handnet.config.params import flatten
 from handnet.config.presets import preset_settings
 from handnet.config.settings import DataSettings, Settings
-from handnet.data.download.locations import local_path
 from handnet.data.ingest.convert import refuse_writing_into
 from handnet.errors import HandnetError
 from handnet.evaluation.scoring import ModelOptions, score_source
@@ -27,7 +26,7 @@ from handnet.workflow.inputs import check_inputs, phases_to_run
 from handnet.workflow.paths import PARAMS, WORK, Paths, project_root
 from handnet.workflow.phase import Phase
 from handnet.workflow.register import register
-from handnet.workflow.sources import located_sources
+from handnet.workflow.sources import local_paths, located_sources
 from handnet.workflow.train import train as train_phase
 from handnet.workflow.workspace import alone_in
 
@@ -74,7 +73,7 @@ def train(
     model = Path(out).expanduser().resolve() if out else _new_folder(settings)
     check_inputs(settings, model)
     named = [m for entry in located_sources(settings.finetune).values() for m in entry.mirrors]
-    for path in filter(None, map(local_path, named)):
+    for path in local_paths(settings.finetune):
         refuse_writing_into(path, model)
     job = ["train", *named, digest_json(settings.model_dump(mode="json", exclude={"compute"}))]
     outputs = Outputs.of_folder(model, job, replace)

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from handnet.config.settings import ARCHITECTURES, DataSettings, PhaseName, Recipe, Settings
-from handnet.data.download.locations import local_path
 from handnet.utils.files import digest_json, digest_path
-from handnet.workflow.sources import located_sources
+from handnet.workflow.sources import local_paths, located_sources
 
 OWN_PACKAGES = ("handnet", "pipelines")
 DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
@@ -40,9 +39,8 @@ def fingerprint(
     code = code_digests(script or f"handnet.workflow.{stage}")
     result = {"settings": digest_json(values), "code": code}
     if stage == "download":
-        located = located_sources(settings.phase(phase)).values()
-        paths = (local_path(source) for entry in located for source in entry.mirrors)
-        result["source"] = digest_json([digest_path(p) for p in paths if p and p.exists()])
+        paths = local_paths(settings.phase(phase))
+        result["source"] = digest_json([digest_path(p) for p in paths if p.exists()])
     return result
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from handnet.config.params import load_settings
 from handnet.config.presets import preset_backbones
 from handnet.config.settings import PHASES, PhaseName, Settings
-from handnet.data.download.locations import check_mirrors, local_path
+from handnet.data.download.locations import check_mirrors
 from handnet.errors import HandnetError, exit_on_error
 from handnet.utils.files import write_json
 from handnet.workflow.fingerprints import PHASE_KEYS, fingerprint
@@ -21,7 +21,7 @@ from handnet.workflow.paths import (
     names_a_cluster,
     project_root,
 )
-from handnet.workflow.sources import located_sources
+from handnet.workflow.sources import local_paths, located_sources
 
 
 @exit_on_error()
@@ -65,8 +65,8 @@ def check_inputs(settings: Settings, model: Path) -> None:
     """Now, and not after an hour of downloading. `model` is the folder that will be written."""
     check_settings(settings)
     for name in PHASES:
-        key, entries = _source_key(settings, name), located_sources(settings.phase(name)).values()
-        for path in filter(None, (local_path(m) for entry in entries for m in entry.mirrors)):
+        key = _source_key(settings, name)
+        for path in local_paths(settings.phase(name)):
             if name in phases_to_run(settings) and not path.exists():
                 raise HandnetError(f"{key}: there is no file or folder {path}")
             _refuse_overlap(key, path, project_root() / WORK)

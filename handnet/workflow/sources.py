@@ -1,7 +1,9 @@
 """A phase's sources: their names, and where each really is."""
 
+from pathlib import Path
+
 from handnet.config.settings import PhaseSettings, SourceSettings
-from handnet.data.download.locations import ARCHIVE_ENDING, is_remote, name_of
+from handnet.data.download.locations import ARCHIVE_ENDING, is_remote, local_path, name_of
 from handnet.data.mixture import INDEX
 from handnet.errors import HandnetError
 from handnet.workflow.paths import in_project, project_root
@@ -20,6 +22,12 @@ def located_sources(phase: PhaseSettings) -> dict[str, SourceSettings]:
         changes = {"source": (local,) if local else tuple(map(in_project, entry.mirrors))}
         entries[name] = entry.model_copy(update=changes | ({"sha256": None} if local else {}))
     return entries
+
+
+def local_paths(phase: PhaseSettings) -> list[Path]:
+    """The folders and archives among its sources."""
+    mirrors = (mirror for entry in located_sources(phase).values() for mirror in entry.mirrors)
+    return [*filter(None, map(local_path, mirrors))]
 
 
 def stand_in(entry: SourceSettings) -> str | None:
