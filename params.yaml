@@ -4,7 +4,7 @@ seed: 0                            # of the first weights, the crops and every d
 experiment: null                   # in MLflow; null: MLFLOW_EXPERIMENT_NAME, or else handnet
 
 model:                             # a starting model's own structure wins over these
-  architecture: recon_rcnn         # recon_rcnn (a Faster R-CNN that redraws its hands) or msp_rfcn
+  architecture: recon_rcnn         # recon_rcnn (a Faster R-CNN that redraws its hands), msp_rfcn, or nano (one stage)
   backbone: test_resnet            # a timm name with its tag
   pretrained: false                # true downloads the backbone's weights; false starts from random ones
   stages: null                     # recon_rcnn: the backbone's stages or blocks to read, from 0; null: timm's
@@ -12,13 +12,13 @@ model:                             # a starting model's own structure wins over 
   pyramid: true                    # false: one level at stride 16, which makes msp_rfcn plain R-FCN
   neck: plain                      # recon_rcnn: the plain FPN, or deep: with norms and a block on each level
   strides: [8, 16]                 # recon_rcnn: of the FPN's levels, from 4, 8, 16 and 32
-  channels: 32                     # of each level; msp_rfcn: of each proposal head
+  channels: 32                     # of each level; msp_rfcn: of each proposal head; nano: half at stride 8
   scores: presence                 # recon_rcnn: a score is the presence of a hand, or the box's overlap with it
   anchor_scales: 3                 # sizes per level; msp_rfcn has them all on one
   anchor_ratios: [0.5, 1.0, 2.0]   # height over width
   region_size: 7                   # a RoI is pooled to this many cells a side
   region_samples: 2                # each cell is pooled from this many samples a side
-  head_width: 128                  # of the RoI head's hidden layers
+  head_width: 128                  # of the hidden layers that read a RoI
   latent_channels: 16              # of the VAE's 7×7 code
   decoder_width: 8                 # channels of its last hidden layer
   discriminator_width: 8           # channels of its first layer
@@ -79,6 +79,7 @@ pretrain:
     box: 0.15                      # γ1, the RoI head's regression
     classification: 1.0            # γ2, the RoI head's score
     attributes: 2.0                # of each attribute in the data, such as side; 0 learns none
+    orientation: 0.2               # of headings and rotated rectangles, if the data has them; 0 learns none
     reconstruction: 2.0            # λ; 0 removes the decoder, the KL term and the GAN
     adversarial: 0.002             # 0 removes the discriminator
     kl: 0.0001                     # pulls the latent code towards N(0, 1)
@@ -109,6 +110,7 @@ pretrain:
   detection:                       # saved with the model
     image_size: 192                # the longer side is scaled to this; auto: fitted to the hands
     coarse_size: 96                # large hands are sought in a second view of this size; null: one view
+    antialias: true                # false: resize without averaging, which is quicker
     anchor_sizes: [24.0, 80.0]     # smallest and largest, in pixels at image_size; or auto
     candidates: 200                # best anchors per image, before NMS
     proposal_nms: 0.7              # NMS threshold of the RPN's proposals
@@ -158,6 +160,7 @@ finetune:
     box: 0.15                      # γ1, the RoI head's regression
     classification: 1.0            # γ2, the RoI head's score
     attributes: 2.0                # of each attribute in the data, such as side; 0 learns none
+    orientation: 0.2               # of headings and rotated rectangles, if the data has them; 0 learns none
     reconstruction: 2.0            # λ; 0 removes the decoder, the KL term and the GAN
     adversarial: 0.002             # 0 removes the discriminator
     kl: 0.0001                     # pulls the latent code towards N(0, 1)
@@ -188,6 +191,7 @@ finetune:
   detection:                       # saved with the model
     image_size: 192                # the longer side is scaled to this; auto: fitted to the hands
     coarse_size: 96                # large hands are sought in a second view of this size; null: one view
+    antialias: true                # false: resize without averaging, which is quicker
     anchor_sizes: [24.0, 80.0]     # smallest and largest, in pixels at image_size; or auto
     candidates: 200                # best anchors per image, before NMS
     proposal_nms: 0.7              # NMS threshold of the RPN's proposals

@@ -50,14 +50,30 @@ def best_growth(rival: MediaPipe, samples: list[Sample]) -> float:
     )
 
 
+def compare_on_video(ours: HandDetector, rival: MediaPipe, clips: list[Path]) -> None:
+    frames, own, theirs = 0, 0.0, 0.0
+    for clip in clips:
+        started = time.perf_counter()
+        frames += sum(1 for _ in ours.track(clip))
+        between = time.perf_counter()
+        rival(clip)
+        own, theirs = own + between - started, theirs + time.perf_counter() - between
+    print(
+        f"Tracking {frames:,} frames: handnet {1000 * own / frames:.1f} ms, "
+        f"MediaPipe {1000 * theirs / frames:.1f} ms"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.against_mediapipe", description=__doc__)
-    parser.add_argument("data", type=Path, help="Oxford Hand, converted")
+    parser.add_argument("data", type=Path, help="a converted dataset")
     parser.add_argument("model", type=Path, help="an .onnx file")
     parser.add_argument("python", help="that of an environment with mediapipe==0.10.21")
     parser.add_argument("--confidence", type=float, default=0.5, help="MediaPipe's threshold")
+    parser.add_argument("--clips", nargs="*", type=Path, help="also track these .mp4 or .mkv")
     given = parser.parse_args()
-    splits, rival = read_dataset(given.data).splits, MediaPipe(given.python, given.confidence)
+    dataset = read_dataset(given.data)
+    splits, rival = dataset.splits, MediaPipe(given.python, given.confidence)
     growth, test = best_growth(rival, splits["val"][:TUNING_IMAGES]), splits["test"]
     ours = HandDetector(OnnxEngine(given.model, "cpu", threads=len(os.sched_getaffinity(0))))
     detectors: dict[str, Callable] = {"handnet": partial(ours, threshold=0), "MediaPipe": rival}
@@ -72,10 +88,14 @@ def main() -> None:
     print(f"MediaPipe's boxes are grown by {growth:.0%} a side, the best on validation images")
     for name, detections in found.items():
         scores = score_coco(test, detections).metrics
+        official = official_ap(test, detections)
         print(
             f"{name}: {1000 * statistics.mean(seconds[name]):.1f} ms, AP50 {scores['AP50']:.2f}, "
-            f"mAP {scores['mAP']:.2f}, official AP {official_ap(test, detections):.2f}"
+            f"mAP {scores['mAP']:.2f}"
+            + (f", official AP {official:.2f}" if dataset.name == "oxford" else "")
         )
+    if given.clips:
+        compare_on_video(ours, rival, given.clips)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from handnet.data.attributes import learnable_attributes
 from handnet.data.autoconfig import fit_recipe
 from handnet.data.ingest.convert import read_source
 from handnet.data.loader import EpochBatches
+from handnet.data.orientation import taught_orientation
 from handnet.data.synthetic import datasets as generated
 from handnet.errors import HandnetError, exit_on_error
 from handnet.models.hand_model import HandModel
@@ -92,7 +93,10 @@ class Bench:
     def train(self, steps: int, out: Path | None) -> None:
         length = {"epochs": 1, "crops_per_epoch": steps * self.recipe.batch_size}
         recipe, seed = self.recipe.model_copy(update=length), self.settings.seed
-        model = initial_model(self.settings.model, recipe, self.attributes, seed, self.start)
+        orientation = taught_orientation(self.dataset, None, recipe, self.attributes)
+        model = initial_model(
+            self.settings.model, recipe, self.attributes, seed, self.start, orientation
+        )
         trainer = Trainer(model, self.dataset, recipe, seed, self.hardware)
         *records, validation = trainer.run()
         seconds = sum(record.seconds for record in records)

@@ -28,13 +28,15 @@ def paths(kind: str, random: np.random.Generator) -> tuple[np.ndarray, np.ndarra
     return np.concatenate([centres - half, centres + half], axis=-1), is_seen
 
 
-def idf1(boxes: np.ndarray, is_seen: np.ndarray, tracked: list[Hands]) -> float:
-    """In percent: F1 at IoU 0.5, under the best pairing of true identities with tracks."""
+def idf1(
+    boxes: np.ndarray, is_seen: np.ndarray, tracked: list[Hands], min_iou: float = 0.5
+) -> float:
+    """In percent: F1 under the best pairing of true identities with tracks."""
     agreements: Counter[tuple[int, int]] = Counter()
-    for truth, seen, hands in zip(boxes.clip(0, SIZE * 2), is_seen, tracked, strict=True):
-        for identity, place in np.argwhere(box_ious(truth, hands.boxes) * seen[:, None] >= 0.5):
+    for truth, seen, hands in zip(boxes, is_seen, tracked, strict=True):
+        for identity, place in np.argwhere(box_ious(truth, hands.boxes) * seen[:, None] >= min_iou):
             agreements[identity, hands[place].track_id or 0] += 1
-    table = np.zeros((2, 1 + max((number for _, number in agreements), default=0)))
+    table = np.zeros((boxes.shape[1], 1 + max((number for _, number in agreements), default=0)))
     for pair, count in agreements.items():
         table[pair] = count
     right = table[linear_sum_assignment(table, maximize=True)].sum()

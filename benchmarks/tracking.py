@@ -60,8 +60,26 @@ def report_generated(detector: HandDetector, data: Path) -> None:
                 for n in np.flatnonzero(seen):
                     sprite = hands[n].resize(tuple(own[n, 2:] - own[n, :2]))
                     frame.paste(sprite, tuple(own[n, :2]), sprite)
-            scores.append(idf1(boxes, is_seen, list(detector.track(frames, rate=RATE))))
+            scores.append(
+                idf1(boxes.clip(0, SIZE * 2), is_seen, list(detector.track(frames, rate=RATE)))
+            )
         print(f"generated {kind}: IDF1 {np.mean(scores):.1f}", flush=True)
+
+
+def report_ti1k(detector: HandDetector, folder: Path) -> None:
+    """Each clip shows one hand. A row is a frame's name, then a loose box in fractions of it."""
+    scores, identities = [], []
+    for clip in sorted(folder.glob("evaluation/*/*.mp4")):
+        labels = clip.with_name(f"{clip.parent.name}_{clip.stem}.txt")
+        fractions, tracked = (
+            np.loadtxt(labels, usecols=range(1, 5)),
+            [*detector.track(clip, images=True)],
+        )
+        assert tracked[0].image
+        boxes = fractions[:, None] * (tracked[0].image.size * 2)
+        scores.append(idf1(boxes, np.ones(boxes.shape[:2], bool), tracked, min_iou=0.3))
+        identities.append(len({hand.track_id for hands in tracked for hand in hands}))
+    print(f"TI1K: IDF1 {np.mean(scores):.1f} at an IoU of 0.3, identities {identities}")
 
 
 def main() -> None:
@@ -69,10 +87,13 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("clips", nargs="*", type=Path)
     parser.add_argument("--hands", type=Path, help="a converted dataset, to cut test hands from")
+    parser.add_argument("--ti1k", type=Path, help="TI1K, for its labelled clips")
     given = parser.parse_args()
     detector = HandDetector.load(given.model)
     for clip in given.clips:
         report_clip(detector, clip)
+    if given.ti1k:
+        report_ti1k(detector, given.ti1k)
     if given.hands:
         report_generated(detector, given.hands)
 

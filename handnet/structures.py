@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
+
+from handnet.rectangles import Array, angles_of, placed_on
 
 if TYPE_CHECKING:
     import torch
 
-Array = TypeVar("Array", np.ndarray, "torch.Tensor")
 Box = tuple[float, float, float, float]
 Point = tuple[float, float]
 Attributes = dict[str, tuple[str, ...]]  # the values of each, such as side: left, right
+Orientation = Literal["rectangle", "heading"]  # a heading comes with its rectangle
 SPLITS = ("train", "val", "test")
 PUBLISHED = ("oxford", "egohands", "viva")  # the names of the datasets that handnet knows
 UNLABELLED = -1
@@ -27,6 +29,7 @@ class Hand:
     corners: tuple[Point, ...] | None = None  # of a rotated rectangle, which may cross the edge
     attributes: dict[str, str] = field(default_factory=dict)
     ignored: bool = False  # a crowd, or too hard to make out: neither hand nor background
+    has_heading: bool = False  # its first two corners are the wrist's
 
 
 @dataclass(frozen=True)
@@ -94,9 +97,22 @@ class Detections:
     boxes: np.ndarray  # (N, 4)
     scores: np.ndarray  # (N,)
     attributes: dict[str, Labels] = field(default_factory=dict)
+    rectangles: np.ndarray | None = None  # (N, 4, 2) corners, `relative_to` their boxes
+    has_headings: bool = False
 
     def __len__(self) -> int:
         return len(self.scores)
+
+    @property
+    def corners(self) -> np.ndarray | None:
+        """(N, 4, 2): each hand's rotated rectangle, if the model has learnt those."""
+        return None if self.rectangles is None else placed_on(self.boxes, self.rectangles)
+
+    @property
+    def angles(self) -> np.ndarray | None:
+        """(N,): degrees clockwise from up, wrist to fingers, if the model has learnt headings."""
+        is_known = self.has_headings and self.rectangles is not None
+        return angles_of(np.asarray(self.rectangles)) if is_known else None
 
     @staticmethod
     def concatenate(parts: Sequence[Detections]) -> Detections:
@@ -108,13 +124,17 @@ class Detections:
             for name in parts[0].attributes
         }
         boxes, scores = np.vstack([p.boxes for p in parts]), np.hstack([p.scores for p in parts])
-        return Detections(boxes, scores, attributes)
+        known = [part.rectangles for part in parts if part.rectangles is not None]
+        rectangles = np.concatenate(known) if known else None
+        return Detections(boxes, scores, attributes, rectangles, parts[0].has_headings)
 
     def select(self, kept: np.ndarray) -> Self:
         """By a mask or by indices."""
         attributes = {name: Labels(v[kept], s[kept]) for name, (v, s) in self.attributes.items()}
+        rectangles = None if self.rectangles is None else self.rectangles[kept]
+        boxes, scores = self.boxes[kept], self.scores[kept]
         return replace(
-            self, boxes=self.boxes[kept], scores=self.scores[kept], attributes=attributes
+            self, boxes=boxes, scores=scores, attributes=attributes, rectangles=rectangles
         )
 
     def best(self, count: int | None = None) -> Self:
@@ -128,6 +148,8 @@ class Detections:
         columns = {"bbox": [*map(to_xywh, self.boxes.tolist())], "score": self.scores.tolist()}
         for name, (values, scores) in self.attributes.items():
             columns |= {name: values.tolist(), f"{name}_score": scores.tolist()}
+        for name, column in (("angle", self.angles), ("corners", self.corners)):
+            columns |= {} if column is None else {name: column.tolist()}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
@@ -138,19 +160,17 @@ class Batch(NamedTuple):
     boxes: torch.Tensor  # (B, G, 4)
     is_hand: torch.Tensor  # (B, G); false for padding and for ignored hands
     is_ignored: torch.Tensor  # (B, G); marked so or mostly cut off, so neither hand nor background
+    rectangles: torch.Tensor  # (B, G, 4), as `rectangle_label` gives them
     is_exhaustive: torch.Tensor  # (B,); else what is far from every label may be a hand too
     labels: dict[str, torch.Tensor]  # (B, G) for each attribute: a value's index, or UNLABELLED
     seeds: list[int]  # each crop's own source of random draws
     names: list[str]
 
     def to(self, device: torch.device) -> Batch:
-        images, boxes, is_hand, is_ignored, is_exhaustive = (
-            tensor.to(device, non_blocking=True) for tensor in self[:5]
-        )
+        values = self._asdict().items()
+        moved = {n: v.to(device, non_blocking=True) for n, v in values if hasattr(v, "to")}
         labels = {name: label.to(device, non_blocking=True) for name, label in self.labels.items()}
-        return Batch(
-            images, boxes, is_hand, is_ignored, is_exhaustive, labels, self.seeds, self.names
-        )
+        return self._replace(labels=labels, **moved)
 
 
 def has_hands(samples: Sequence[Sample]) -> bool:

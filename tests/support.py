@@ -48,17 +48,24 @@ TUNED = [
     "pretrain.detection.voting=0.6",
     "pretrain.detection.coarse_size=64",
 ]
+NANO = [
+    "model.architecture=nano",
+    "pretrain.detection.voting=0.6",
+    "pretrain.detection.antialias=false",
+]
 
 
 def tiny_settings(*overrides):
     return preset_settings("demo", [*TINY, *overrides])
 
 
-def tiny_model(*overrides, attributes=ATTRIBUTES):
+def tiny_model(*overrides, attributes=ATTRIBUTES, orientation=None):
     """A model, and the recipe that it was built for."""
     settings = tiny_settings(*overrides)
     recipe = settings.pretrain
-    return initial_model(settings.model, recipe, attributes, settings.seed), recipe
+    return initial_model(
+        settings.model, recipe, attributes, settings.seed, None, orientation
+    ), recipe
 
 
 def augmentation(settings, image_size, others=(), coarse_size=None):
@@ -83,7 +90,10 @@ def random_batch(hand_counts, first_seed=0):
         boxes = np.hstack([corners, corners + random.uniform(12, 30, (count, 2))])
         image = random.integers(0, 256, (64, 64, 3), dtype=np.uint8)
         sides = [{"side": side} for side in random.choice(ATTRIBUTES["side"], count)]
-        crops.append(Crop(image, boxes, np.zeros(count, dtype=bool), sides))
+        rectangles = np.column_stack(
+            [random.uniform(0, 6, count), *np.full((2, count), 20), [1] * count]
+        )
+        crops.append(Crop(image, boxes, np.zeros(count, dtype=bool), sides, rectangles))
     return collate(
         crops, ATTRIBUTES, [10 * seed for seed in seeds], [f"{seed}.jpg" for seed in seeds]
     )

@@ -30,18 +30,23 @@ CASES = {
     "uneven shares": [[1, 2, 1]],
     "accumulation": [[0, 0, 1, 2], [3, 1, 1, 0]],
     "msp_rfcn, and a worker without hands": [[2, 1, 0, 0]],
+    "nano, and a worker without hands": [[2, 1, 0, 0]],
     "tuned, and a worker without hands": [[2, 1, 0, 0]],
 }
 
 
 def two_steps(case):
     """The losses and gradients of the second step, which also depend on the first update."""
-    passes, architecture = CASES[case], "msp_rfcn" if "msp_rfcn" in case else "recon_rcnn"
+    passes, architecture = (
+        CASES[case],
+        next((n for n in ("msp_rfcn", "nano") if n in case), "recon_rcnn"),
+    )
     model, recipe = tiny_model(
         f"model.architecture={architecture}",
         f"pretrain.accumulation={len(passes)}",
         "pretrain.optimizer.kind=sgd",
         *(TUNED if "tuned" in case else ()),
+        orientation="heading",
     )
     freeze_idle_weights(model.double(), recipe)
     step, batches = Step(model, recipe), []

@@ -52,7 +52,7 @@ def check(
     from handnet.data.ingest.convert import refuse_writing_into
     from handnet.data.ingest.scan import scan
 
-    settings = _data_settings(hands, format, unlabelled, skip_broken, coverage)
+    settings = data_settings(hands, format, unlabelled, skip_broken, coverage)
     if sheet and sheet.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
         raise HandnetError(f"--sheet takes a .png, .jpg or .webp file, not {sheet}")
     job = ["check", located(source)] if sheet else ["check"]  # the default serves every source
@@ -85,7 +85,7 @@ def convert(
     from handnet.data.download.sources import opened
     from handnet.data.ingest.convert import convert_dataset
 
-    settings = _data_settings(hands, format, unlabelled, skip_broken, coverage)
+    settings = data_settings(hands, format, unlabelled, skip_broken, coverage)
     outputs = Outputs.of_folder(out, ["convert", located(source)], replace)
     for path in split_files(out):
         outputs.claim(path)
@@ -119,7 +119,7 @@ def evaluate(
     from handnet.evaluation.scoring import ModelOptions, score_source
     from handnet.utils.files import write_json
 
-    settings = _data_settings(hands, format, unlabelled, skip_broken, coverage)
+    settings = data_settings(hands, format, unlabelled, skip_broken, coverage)
     job = ["evaluate", located(source), located(model), str(split)]
     if json:
         figures = Outputs.of_file(json, job, replace)
@@ -143,8 +143,12 @@ def evaluate(
             figures.record(json)
 
 
-def _data_settings(
-    hands: str | None, format: str, unlabelled: str, skip_broken: bool, coverage: str
+def data_settings(
+    hands: str | None,
+    format: str = Format.auto,
+    unlabelled: str = Unlabelled.stop,
+    skip_broken: bool = False,
+    coverage: str = Coverage.all,
 ) -> "DataSettings":
     from handnet.config.settings import DataSettings
 

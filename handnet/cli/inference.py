@@ -1,11 +1,13 @@
 """Commands that use a trained model."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from handnet.cli.data import HandsOption, data_settings
 from handnet.cli.options import Device, ImageSize, Replace, Tiles, located
 from handnet.errors import HandnetError
 from handnet.utils.files import counted
@@ -22,6 +24,7 @@ def detect(
     json: Annotated[Path | None, typer.Option(help="Write the detections to this file.")] = None,
     draw: Annotated[Path | None, typer.Option(help="Write annotated copies here.")] = None,
     crops: Annotated[Path | None, typer.Option(help="Write each hand's picture here.")] = None,
+    upright: Annotated[bool, typer.Option("--upright", help="Turn crops fingers up.")] = False,
     track: Annotated[bool, typer.Option("--track", help="Follow hands through videos.")] = False,
     every: Annotated[int, typer.Option(help="Take every Nth frame of a video.")] = 1,
     start: Annotated[float, typer.Option(help="Begin a video at this second.")] = 0,
@@ -56,8 +59,10 @@ def detect(
             assert given.copy
             copies.claim(given.copy, given.source)
     pictures = Outputs.of_folder(crops, job, replace) if crops else None
-    options = Options(threshold, track, selection, copies, pictures)
+    options = Options(threshold, track, selection, copies, pictures, upright)
     detector = HandDetector.load(model, device, image_size=image_size, tiles=tiles)
+    if upright and not (crops and detector.orientation == "heading"):
+        raise HandnetError("--upright needs --crops, and a model that has learnt headings")
     if others:
         print(f"Files that are no image or video: {counted(others)}.", file=sys.stderr)
     raise typer.Exit(detect_all(detector, listed, options, json_file))
@@ -66,20 +71,47 @@ def detect(
 def export(
     model: Annotated[str, typer.Argument(help="A model folder or a models:/ address.")],
     out: Annotated[Path, typer.Argument(help="The .onnx file to write.")],
+    int8: Annotated[
+        str | None, typer.Option(metavar="SOURCE", help="Quantise, calibrated on this dataset.")
+    ] = None,
+    hands: HandsOption = None,
+    fixed: Annotated[
+        str | None, typer.Option(metavar="WxH", help="For this size of image, and without NMS.")
+    ] = None,
     replace: Replace = False,
 ) -> None:
     """Write one ONNX file that takes any image, and check it against PyTorch."""
     from handnet.inference.detector import ONNX_SUFFIX, HandDetector
-    from handnet.inference.onnx.export import export_onnx
+    from handnet.inference.onnx.export import Export
     from handnet.inference.torch_engine import TorchEngine
 
     if out.suffix.lower() != ONNX_SUFFIX:
         raise HandnetError(f"the file to write must end in {ONNX_SUFFIX}, and {out} does not")
-    outputs = Outputs.of_file(out, ["export", located(model)], replace)
+    size, settings = None if fixed is None else _size(fixed), data_settings(hands)
+    variant = [*([] if int8 is None else [located(int8)]), *map(str, size or ())]
+    outputs = Outputs.of_file(out, ["export", located(model), *variant], replace)
     outputs.claim(out)
     engine = HandDetector.load(model, "cpu").engine
     if not isinstance(engine, TorchEngine):
         raise HandnetError(f"{model} is exported already")
-    share = export_onnx(engine.model, out)
+    if int8 is None:
+        share = Export(engine.model, size).write(out)
+        print(f"Wrote {out}. On drawn scenes it repeats {share:.0%} of PyTorch's best detections.")
+    else:
+        from handnet.workflow.export import export_int8
+
+        export_int8(engine.model, size, out, int8, settings)
+        print(f"Wrote {out}.")
     outputs.record(out)
-    print(f"Wrote {out}. On drawn scenes it repeats {share:.0%} of PyTorch's best detections.")
+
+
+def _size(text: str) -> tuple[int, int]:
+    from handnet.config.types import IMAGE_SIZES
+
+    sides = re.fullmatch(r"\s*(\d{1,9})\s*[xX×*,]\s*(\d{1,9})\s*", text)
+    if not (sides and all(int(side) in IMAGE_SIZES for side in sides.groups())):
+        raise HandnetError(
+            f"--fixed takes a width and a height from {IMAGE_SIZES[0]} to {IMAGE_SIZES[-1]}, "
+            f"such as 448x336, not {text!r}"
+        )
+    return int(sides[1]), int(sides[2])

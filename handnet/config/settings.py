@@ -30,6 +30,7 @@ from handnet.config.types import (
     merge,
 )
 from handnet.models.msp_rfcn.settings import MspRFCNSettings
+from handnet.models.nano.settings import NanoSettings
 from handnet.models.recon_rcnn.settings import ReconRCNNSettings
 
 FORMAT_VERSION = 1
@@ -41,7 +42,7 @@ PHASES: tuple[PhaseName, ...] = get_args(PhaseName)
 LabelFormat = Literal["auto", "coco", "voc", "yolo", "csv", "cvat", "labelme", "labelstudio"]
 
 
-class ModelSettings(ReconRCNNSettings, MspRFCNSettings):
+class ModelSettings(ReconRCNNSettings, MspRFCNSettings, NanoSettings):
     """Its bases are the list of architectures."""
 
     architecture: str = ReconRCNNSettings.NAME
@@ -169,6 +170,7 @@ class LossSettings(Section):
     box: NonNegative = 0.5
     classification: NonNegative = 1.0
     attributes: NonNegative = 0.5
+    orientation: NonNegative = 0.2
     reconstruction: NonNegative = 1.0
     adversarial: NonNegative = 0.002
     kl: NonNegative = 0.0001
@@ -205,6 +207,7 @@ class SamplingSettings(Section):
 class DetectionSettings(Section):
     image_size: ImageSize = 640
     coarse_size: ImageSize | None = None
+    antialias: bool = True
     anchor_sizes: Range = (20.0, 180.0)
     candidates: Count = 600
     proposal_nms: Overlap = 0.7

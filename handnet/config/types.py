@@ -100,13 +100,13 @@ class DetectorSettings(Section):
 
     backbone: Text = "mobilenetv3_large_100.ra_in1k"
     pretrained: bool = True
+    channels: Count = 64
+    head_width: Count = 256
 
 
 class TwoStageSettings(DetectorSettings):
     pyramid: bool = True
-    channels: Count = 64
     anchor_scales: Count = 3
     anchor_ratios: tuple[Positive, ...] = Field((0.5, 1.0, 2.0), min_length=1)
     region_size: Count = 7
     region_samples: Count = 2
-    head_width: Count = 256

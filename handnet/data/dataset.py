@@ -5,7 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from handnet.errors import HandnetError
+from handnet.rectangles import angles_of, wrist_first
 from handnet.structures import SPLITS, Dataset, Hand, Sample, from_xywh, to_xywh
 from handnet.utils.files import (
     copy_file,
@@ -18,7 +21,7 @@ from handnet.utils.files import (
 )
 from handnet.utils.progress import with_progress
 
-FORMAT_VERSION = 2  # 1 has no ignored hands
+FORMAT_VERSION = 3  # 1 has no ignored hands, and 2 no angles
 IMAGES = "images"
 CATEGORY = {"id": 1, "name": "hand"}
 # An attribute's name also names a metric, a picture and a key of each detection.
@@ -74,12 +77,21 @@ def write_dataset(
             for sample in with_progress(samples, f"Copying {split}"):
                 copy(sample.path, draft / prefix / sample.name)
             coco = to_coco(samples, prefix)
-            for image, sample in zip(coco["images"], samples, strict=True):
-                image["fingerprint"] = sample.fingerprint
+            _add_undigested(coco, samples)
             write_json(draft / f"{split}.json", {"info": {"handnet": info}} | coco, indent=None)
         if (folder / IMAGES).exists():
             (folder / IMAGES).rename(draft / ".old")
         (draft / IMAGES).rename(folder / IMAGES)
+
+
+def _add_undigested(coco: dict[str, Any], samples: list[Sample]) -> None:
+    """Registered models are compared by the digests of their test sets, which predate these."""
+    for image, sample in zip(coco["images"], samples, strict=True):
+        image["fingerprint"] = sample.fingerprint
+    hands = (hand for sample in samples for hand in sample.hands)
+    for label, hand in zip(coco["annotations"], hands, strict=True):
+        if hand.has_heading:
+            label["angle"] = float(angles_of(np.array(hand.corners)))
 
 
 def split_files(folder: Path) -> list[Path]:
@@ -105,10 +117,10 @@ def read_dataset(root: Path, splits: tuple[str, ...] = SPLITS) -> Dataset:
         raise HandnetError(
             f"{root} has format_version {info['format_version']}; upgrade handnet to read it"
         )
-    samples = {}
+    samples, are_wrists_first = {}, info["format_version"] < 3 and info["name"] == "oxford"
     for split in splits:
         try:
-            samples[split] = _read_split(root, split)
+            samples[split] = _read_split(root, split, are_wrists_first)
         except (KeyError, TypeError, ValueError) as error:
             raise HandnetError(f"{root / split}.json breaks the schema: {error!r}") from error
     return Dataset(info["name"], samples, info["generated"])
@@ -120,16 +132,11 @@ def _read_info(root: Path) -> dict[str, Any]:
     return info.get("handnet", {}) if isinstance(info, dict) else {}
 
 
-def _read_split(root: Path, split: str) -> list[Sample]:
+def _read_split(root: Path, split: str, are_wrists_first: bool) -> list[Sample]:
     coco = read_json(root / f"{split}.json")
     hands: dict[int, list[Hand]] = {image["id"]: [] for image in coco["images"]}
     for label in coco["annotations"]:
-        if not all(side > 0 for side in label["bbox"][2:]):
-            raise ValueError(f"annotation {label['id']} has no area")
-        corners = tuple((x, y) for x, y in label["corners"]) if "corners" in label else None
-        attributes = _checked(label.get("attributes", {}))
-        hand = Hand(from_xywh(label["bbox"]), corners, attributes, bool(label.get("iscrowd")))
-        hands[label["image_id"]].append(hand)
+        hands[label["image_id"]].append(_read_hand(label, are_wrists_first))
     samples = []
     for image in coco["images"]:
         path = Path(image["file_name"])
@@ -140,6 +147,18 @@ def _read_split(root: Path, split: str) -> list[Sample]:
         origin = image.get("video"), str(image["id"]), image.get("fingerprint")
         samples.append(Sample(root / path, name, *size, tuple(hands[image["id"]]), *origin))
     return samples
+
+
+def _read_hand(label: dict[str, Any], is_wrist_first: bool) -> Hand:
+    if not all(side > 0 for side in label["bbox"][2:]):
+        raise ValueError(f"annotation {label['id']} has no area")
+    points = label.get("corners")
+    if "angle" in label:
+        points = wrist_first(np.array(label["corners"], float), label["angle"]).tolist()
+    corners = tuple((x, y) for x, y in points) if points else None
+    has_heading = bool(corners) and (is_wrist_first or "angle" in label)
+    attributes, ignored = _checked(label.get("attributes", {})), bool(label.get("iscrowd"))
+    return Hand(from_xywh(label["bbox"]), corners, attributes, ignored, has_heading)
 
 
 def _checked(attributes: dict[str, str]) -> dict[str, str]:

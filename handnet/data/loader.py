@@ -53,12 +53,13 @@ class EpochBatches(Dataset[Batch]):
 
 def collate(crops: list[Crop], attributes: Attributes, seeds: list[int], names: list[str]) -> Batch:
     most = max(1, *(len(crop.boxes) for crop in crops))
-    boxes = torch.zeros(len(crops), most, 4)
+    boxes, rectangles = torch.zeros(2, len(crops), most, 4)
     is_hand, is_ignored = torch.zeros(2, len(crops), most, dtype=torch.bool)
     labels = {name: torch.full(is_hand.shape, UNLABELLED) for name in attributes}
     for row, crop in enumerate(crops):
         count = len(crop.boxes)
         boxes[row, :count] = torch.from_numpy(crop.boxes)
+        rectangles[row, :count] = torch.from_numpy(crop.rectangles)
         is_hand[row, :count] = torch.from_numpy(~crop.is_ignored)
         is_ignored[row, :count] = torch.from_numpy(crop.is_ignored)
         for column, known in enumerate(crop.attributes):
@@ -67,4 +68,6 @@ def collate(crops: list[Crop], attributes: Attributes, seeds: list[int], names: 
                     labels[name][row, column] = attributes[name].index(value)
     images = torch.from_numpy(np.stack([crop.image for crop in crops])).permute(0, 3, 1, 2)
     is_exhaustive = torch.tensor([crop.is_exhaustive for crop in crops])
-    return Batch(images, boxes, is_hand, is_ignored, is_exhaustive, labels, seeds, names)
+    return Batch(
+        images, boxes, is_hand, is_ignored, rectangles, is_exhaustive, labels, seeds, names
+    )

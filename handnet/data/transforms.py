@@ -23,6 +23,7 @@ class Crop(NamedTuple):
     boxes: np.ndarray  # (G, 4)
     is_ignored: np.ndarray  # (G,)
     attributes: list[dict[str, str]]  # of each hand, as the crop shows it
+    rectangles: np.ndarray  # (G, 4)
     is_exhaustive: bool = True
 
 
@@ -49,7 +50,7 @@ class Augmentation:
         # Without a seed per sample, every loader process and epoch repeats the same colours.
         self.camera.set_random_seed(seed)
         image = self.camera(image=layer.image)["image"]
-        labels = layer.boxes, layer.is_ignored, layer.attributes
+        labels = layer.boxes, layer.is_ignored, layer.attributes, layer.rectangles
         return Crop(image, *labels, sample.source.is_exhaustive)
 
     def _layer(self, warper: Warper, framing: Framing, size: tuple[int, int]) -> Layer:

@@ -1,5 +1,6 @@
 """Reading detections that any program made: by file name, or as COCO results."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,9 +10,11 @@ from pydantic import AliasChoices, Field, TypeAdapter, ValidationError, create_m
 from handnet.data.formats.records import Id, Record
 from handnet.data.ingest.classes import CLASS, is_hand
 from handnet.data.ingest.scan import SourceIndex
+from handnet.data.orientation import OUTPUTS, has_rectangle
 from handnet.errors import HandnetError
 from handnet.evaluation.references import References
-from handnet.structures import Detections, Labels, Sample, from_xywh
+from handnet.rectangles import relative_to, wrist_first
+from handnet.structures import Detections, Labels, Point, Sample, from_xywh
 from handnet.utils.files import read_json
 
 Extent = Annotated[float, Field(ge=0)]
@@ -33,8 +36,11 @@ def read_detections(
 ) -> list[Detections]:
     """Each sample's detections. Those of other splits and categories are counted and left out."""
     labelled = sorted({name for s in samples for hand in s.hands for name in hand.attributes})
+    is_rotated = OUTPUTS.isdisjoint(labelled) and any(
+        has_rectangle(h) for s in samples for h in s.hands
+    )
     try:
-        entries = _schema(labelled).validate_python(read_json(path))
+        entries = _schema(labelled, is_rotated).validate_python(read_json(path))
     except ValidationError as error:
         problem = error.errors()[0]
         where = "".join(f"[{part!r}]" for part in problem["loc"])
@@ -43,7 +49,7 @@ def read_detections(
             '{"file_name" or "image_id", "bbox": [x, y, w, h], "score"}'
         ) from None
     try:
-        hands = _of_hands(entries, index, samples)
+        hands: list[Any] = _of_hands(entries, index, samples)
         places = References(samples, split, index).resolve(
             [(e.file_name, e.image_id) for e in hands]
         )
@@ -59,12 +65,19 @@ def read_detections(
     for number, entry in sorted(placed, key=lambda pair: -pair[1].score):
         found[number].append(entry)
     reported = [name for name in labelled if any(getattr(entry, name) for entry in hands)]
-    return [_to_detections(own, reported) for own in found]
+    detections = [_to_detections(own, reported) for own in found]
+    if not (is_rotated and hands and all(entry.corners for entry in hands)):
+        return detections
+    has_headings = all(entry.angle is not None for entry in hands)
+    return [_with_rectangles(*pair, has_headings) for pair in zip(detections, found, strict=True)]
 
 
-def _schema(attributes: list[str]) -> TypeAdapter[Any]:
+def _schema(attributes: list[str], is_rotated: bool) -> TypeAdapter[Any]:
     fields: dict[str, Any] = dict.fromkeys(attributes, (str | None, None))
     fields |= {f"{name}_score": (Chance, 1.0) for name in attributes}
+    if is_rotated:
+        fields["corners"] = tuple[Point, Point, Point, Point] | None, None
+        fields["angle"] = float | None, None
     entry = create_model("Entry", __base__=Entry, **fields)
     return TypeAdapter(list[entry])  # type: ignore[valid-type]
 
@@ -129,3 +142,9 @@ def _to_detections(entries: list[Entry], attributes: list[str]) -> Detections:
     }
     boxes = np.array([from_xywh(entry.bbox) for entry in entries]).reshape(-1, 4)
     return Detections(boxes, np.array([entry.score for entry in entries]), labels)
+
+
+def _with_rectangles(found: Detections, entries: list[Any], has_headings: bool) -> Detections:
+    corners = [wrist_first(np.array(entry.corners), entry.angle or 0) for entry in entries]
+    rectangles = relative_to(found.boxes, np.reshape(corners, (-1, 4, 2)))
+    return replace(found, rectangles=rectangles, has_headings=has_headings)

@@ -15,7 +15,11 @@ CURVE_POINTS = np.logspace(-2, 1, 49)
 
 
 def assign(
-    boxes: np.ndarray, hands: np.ndarray, ignored: np.ndarray, min_iou: float = MIN_OVERLAP
+    boxes: np.ndarray,
+    hands: np.ndarray,
+    ignored: np.ndarray,
+    min_iou: float = MIN_OVERLAP,
+    ious: np.ndarray | None = None,
 ) -> np.ndarray:
     """For each box, best first: the index of the hand that it takes, FALSE_ALARM or FORGIVEN.
 
@@ -23,7 +27,7 @@ def assign(
     """
     covered = box_intersections(boxes, ignored) / box_areas(boxes).clip(min=1e-9)[:, None]
     taken = np.where((covered >= MIN_OVERLAP).any(axis=1), FORGIVEN, FALSE_ALARM)
-    ious = box_ious(boxes, hands)
+    ious = box_ious(boxes, hands) if ious is None else ious.copy()
     for box in np.flatnonzero((ious >= min_iou).any(axis=1)):
         if ious[box, hand := ious[box].argmax()] >= min_iou:
             taken[box], ious[:, hand] = hand, 0
@@ -37,6 +41,7 @@ class Case(NamedTuple):
     scores: np.ndarray
     hands: np.ndarray
     ignored: np.ndarray
+    ious: np.ndarray | None = None  # (boxes, hands), in place of those of the upright boxes
 
     @classmethod
     def of(cls, sample: Sample, found: Detections) -> Self:
@@ -70,7 +75,8 @@ class PRCurve:
         outcomes, hand_count = [np.empty((0, 2))], 0
         for case in cases:
             order = np.argsort(-case.scores, kind="stable")
-            taken = assign(case.boxes[order], case.hands, case.ignored, min_iou)
+            ious = None if case.ious is None else case.ious[order]
+            taken = assign(case.boxes[order], case.hands, case.ignored, min_iou, ious)
             outcomes.append(np.column_stack([case.scores[order], taken >= 0])[taken != FORGIVEN])
             hand_count += len(case.hands)
         scores, is_hit = np.concatenate(outcomes).T

@@ -10,6 +10,7 @@ from handnet.errors import HandnetError
 from handnet.evaluation import plots, sheets
 from handnet.evaluation.attributes import attribute_metrics, score_attributes
 from handnet.evaluation.coco import USUAL_CAP, score_coco
+from handnet.evaluation.orientation import orientation_metrics
 from handnet.evaluation.oxford import official_ap
 from handnet.evaluation.pr_curve import Case, PRCurve
 from handnet.evaluation.proposals import proposal_curve
@@ -90,6 +91,10 @@ class Report(BaseReport):
     def title(self) -> str:
         return f"{self.dataset.title}, {self.split}"
 
+    @property
+    def threshold(self) -> float:
+        return self.detector.threshold if self.detector else self.coco.best_threshold
+
     def metrics(self) -> Metrics:
         metrics = self.coco.metrics | {"AR_fppi": self.pr_curve.average_recall}
         if self.dataset.name == "oxford":
@@ -98,6 +103,7 @@ class Report(BaseReport):
         if self.dataset.name == "viva":
             metrics |= viva_metrics(self.samples, self.detections, self.levels)
         metrics |= attribute_metrics(self.attributes)
+        metrics |= orientation_metrics(self.samples, self.detections, self.threshold)
         if self.detector:
             shown = (found.above(self.detector.threshold) for found in self.detections)
             metrics |= PRCurve.of(map(Case.of, self.samples, shown), len(self.samples)).last_point
@@ -140,8 +146,7 @@ class Report(BaseReport):
 
     def _draw_sheets(self, pictures: Path) -> None:
         title = self.title
-        threshold = self.detector.threshold if self.detector else self.coco.best_threshold
-        judged = self.samples, self.detections, threshold
+        judged = self.samples, self.detections, self.threshold
         sheets.draw_detections(*judged, title, pictures / "detections.png")
         misses, alarms = sheets.find_mistakes(*judged)
         sheets.draw_mistakes(misses, f"{title}: largest misses", pictures / "misses.png")

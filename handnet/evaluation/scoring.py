@@ -59,7 +59,7 @@ def score_source(
 
 
 def scan_as_trained(
-    folder: Path, name: str, given: DataSettings, split: str, config: ModelConfig
+    folder: Path, name: str, given: DataSettings, split: str | None, config: ModelConfig
 ) -> tuple[Scan, DataSettings]:
     """If the model knows the source, by name or by its images, its settings fill in for `given`."""
 

@@ -50,7 +50,7 @@ def find_mistakes(
     misses, alarms = [], []
     for sample, found in zip(samples, detections, strict=True):
         shown = found.above(threshold)
-        boxes, scores, hands, ignored = Case.of(sample, shown)
+        boxes, scores, hands, ignored, _ = Case.of(sample, shown)
         taken = assign(boxes, hands, ignored)
         missed = np.delete(hands, taken[taken >= 0], axis=0)
         misses += [Mistake(float(box_areas(box)), sample, shown, box) for box in missed]
@@ -66,7 +66,7 @@ def find_wrong_values(
     wrong = []
     for sample, found in zip(samples, detections, strict=True):
         shown, truth = found.above(threshold), sample.values_of(attribute)[~sample.is_ignored]
-        boxes, _, hands, ignored = Case.of(sample, shown)
+        boxes, _, hands, ignored, _ = Case.of(sample, shown)
         values, scores = shown.attributes[attribute]
         for index, hand in enumerate(assign(boxes, hands, ignored)):
             if hand >= 0 and truth[hand].casefold() not in ("", values[index].casefold()):

@@ -15,7 +15,7 @@ from handnet.images import ImageLike, load_image
 from handnet.inference.engine import Engine
 from handnet.inference.hands import Hands
 from handnet.inference.tiles import find_in_tiles
-from handnet.structures import Attributes, Detections
+from handnet.structures import Attributes, Detections, Orientation
 from handnet.utils.installation import explaining_missing_libraries
 
 if TYPE_CHECKING:
@@ -85,6 +85,11 @@ class HandDetector:
     def attributes(self) -> Attributes:
         """What it tells about each hand, with the values that it knows."""
         return self.engine.config.attributes
+
+    @property
+    def orientation(self) -> Orientation | None:
+        """`rectangle` if its hands have `corners`, and `heading` if they have an `angle` too."""
+        return self.engine.config.orientation
 
     @property
     def can_reconstruct(self) -> bool:

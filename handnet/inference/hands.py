@@ -7,8 +7,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from PIL import Image, ImageDraw
 
+from handnet.errors import HandnetError
 from handnet.images import ImageLike, load_image
-from handnet.structures import Box, Detections
+from handnet.rectangles import angles_of, axes_of, placed_on
+from handnet.structures import Box, Detections, Point
 from handnet.visualization.contact_sheet import DETECTED
 from handnet.visualization.fonts import legible
 
@@ -25,6 +27,8 @@ class FoundHand(NamedTuple):
     score: float
     attributes: dict[str, Label]
     track_id: int | None = None
+    corners: tuple[Point, ...] | None = None  # of its rotated rectangle, the wrist's two first
+    angle: float | None = None  # degrees clockwise from up, wrist to fingers
 
     @property
     def caption(self) -> str:
@@ -53,7 +57,11 @@ class Hands(Detections):
         labels = {n: Label(str(v[index]), float(s[index])) for n, (v, s) in self.attributes.items()}
         box, score = tuple(self.boxes[index].tolist()), float(self.scores[index])
         track_id = None if self.track_ids is None else int(self.track_ids[index])
-        return FoundHand(box, score, labels, track_id)
+        if self.rectangles is None:
+            return FoundHand(box, score, labels, track_id)
+        (points,) = placed_on(self.boxes[[index]], self.rectangles[[index]])
+        angle = float(angles_of(points)) if self.has_headings else None
+        return FoundHand(box, score, labels, track_id, tuple(map(tuple, points.tolist())), angle)
 
     def select(self, kept: np.ndarray) -> Self:
         columns = {"reconstructions": self.reconstructions, "track_ids": self.track_ids}
@@ -68,12 +76,13 @@ class Hands(Detections):
         return [r | {"track_id": n} for r, n in zip(records, self.track_ids.tolist(), strict=True)]
 
     def draw(self, image: ImageLike, *, bgr: bool = False) -> Image.Image:
-        """A copy of the image with each hand's box, score and attributes."""
+        """A copy of the image with each hand's box, score, attributes, rectangle and heading."""
         canvas = load_image(image, bgr)
         line = max(2, round(max(canvas.size) / 400))
         pen = ImageDraw.Draw(canvas)
         for hand in list(self)[::-1]:  # the surest on top
             pen.rectangle(hand.box, outline=hand.colour, width=line)
+            _draw_orientation(pen, hand, line)
             caption, font = legible(hand.caption, 7 * line)
             width, height = pen.textlength(caption, font) + 2 * line, 9 * line
             left, top = max(0, min(hand.box[0], canvas.width - width)), max(0, hand.box[1] - height)
@@ -81,9 +90,39 @@ class Hands(Detections):
             pen.text((left + line, top + height / 2), caption, "white", font, anchor="lm")
         return canvas
 
-    def crop(self, image: ImageLike, margin: float = 0, *, bgr: bool = False) -> list[Image.Image]:
-        """Each hand, with a `margin` of its size on every side, as far as the image reaches."""
+    def crop(
+        self, image: ImageLike, margin: float = 0, *, bgr: bool = False, upright: bool = False
+    ) -> list[Image.Image]:
+        """Each hand, with a `margin` of its size on every side, as far as the image reaches.
+
+        `upright` cuts out its rotated rectangle instead, fingers up, and black beyond the image.
+        """
         whole, (low, high) = load_image(image, bgr), np.split(self.boxes, 2, axis=1)
+        if upright:
+            if self.corners is None or not self.has_headings:
+                raise HandnetError("this model has not learnt headings, so it cannot turn hands")
+            return [_turned_upright(whole, corners, margin) for corners in self.corners]
         reach = margin * (high - low)
         boxes = np.hstack([np.floor(low - reach), np.ceil(high + reach)]).clip(0, whole.size * 2)
         return [whole.crop(tuple(box)) for box in boxes]
+
+
+def _draw_orientation(pen: ImageDraw.ImageDraw, hand: FoundHand, line: int) -> None:
+    """A thin rectangle, and an arrowhead on the edge of the fingers."""
+    if hand.corners:
+        pen.polygon(hand.corners, outline="white", width=line // 2)
+    if hand.angle is not None:
+        along, across = axes_of(corners := np.array(hand.corners))
+        head = corners[2:].mean(axis=0) + np.array([across, along * 1.3, -across]) / 6
+        pen.polygon(head.ravel().tolist(), fill=hand.colour, outline="white")
+
+
+def _turned_upright(image: Image.Image, corners: np.ndarray, margin: float) -> Image.Image:
+    along, across = (axis * (1 + 2 * margin) for axis in axes_of(corners))
+    width, height = (max(1, round(np.hypot(*axis))) for axis in (across, along))
+    right, down = across / width, -along / height
+    origin = corners.mean(axis=0) + (along - across) / 2
+    matrix = np.column_stack([right, down, origin]).ravel().tolist()
+    return image.transform(
+        (width, height), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC
+    )

@@ -6,7 +6,8 @@ Stored models with a `coarse_size` give their boxes by these constants.
 
 import numpy as np
 
-from handnet.structures import Array, Detections, box_areas, box_intersections
+from handnet.rectangles import Array
+from handnet.structures import Detections, box_areas, box_intersections
 
 # In a view's own pixels. Beyond these sizes a score fades, so that the other view wins.
 LARGEST_FINE, SMALLEST_COARSE = 130.0, 42.0

@@ -6,15 +6,13 @@ from typing import Self
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
-from torchvision.transforms.functional import pil_to_tensor
 
 from handnet.errors import HandnetError, one_line
 from handnet.inference.merging import merged, weighted_by_size
+from handnet.inference.views import View, views_of
 from handnet.models.backbones.fuse_bn import fold_once
-from handnet.models.backbones.timm_backbone import SIZE_MULTIPLE
 from handnet.models.hand_model import HandModel
 from handnet.models.model_config import ModelConfig
 from handnet.models.ops.boxes import ScoredBoxes
@@ -47,14 +45,13 @@ class TorchEngine:
         self, image: Image.Image, proposal_count: int, image_size: int | None = None
     ) -> tuple[Detections, Detections | None]:
         settings = self.config.detection
-        views = [_fitted(image, image_size or settings.image_size)]
+        views = views_of(image, settings, image_size)
+        results = [self._find_in(view, proposal_count) for view in views]
         if not settings.coarse_size:
-            return self._find_in(views[0], image, proposal_count)
-        views.append(_fitted(views[0], settings.coarse_size))
-        results = [self._find_in(view, image, proposal_count) for view in views]
+            return results[0]
         hands = []
         for view, (found, _), is_coarse in zip(views, results, (False, True), strict=True):
-            boxes = found.boxes * _scale(view, image)
+            boxes = found.boxes * view.scale
             hands.append(replace(found, scores=weighted_by_size(boxes, found.scores, is_coarse)))
         proposals = [each for _, each in results if each is not None]
         best = Detections.concatenate(proposals).best(proposal_count) if proposals else None
@@ -62,44 +59,32 @@ class TorchEngine:
 
     @torch.inference_mode()
     def reconstruct(self, image: Image.Image, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        pixels = self._padded(view := _fitted(image, self.config.detection.image_size))
-        scaled = torch.tensor(boxes * _scale(view, image), dtype=torch.float, device=pixels.device)
+        view = views_of(image, self.config.detection)[0]
+        pixels = view.pixels.to(self._device)
+        scaled = torch.tensor(boxes * view.scale, dtype=torch.float, device=pixels.device)
         real, fake = (
             (patches * 255).round().byte().permute(0, 2, 3, 1).cpu().numpy()
             for patches in self.model.detector.reconstruct(pixels, scaled[None])
         )
         return real, fake
 
-    def _find_in(
-        self, view: Image.Image, image: Image.Image, proposal_count: int
-    ) -> tuple[Detections, Detections | None]:
-        pixels, scale = self._padded(view), _scale(view, image)
-        size = torch.tensor(view.size * 2, dtype=torch.float, device=pixels.device)
-        hands, chances, proposals = self.model.detector.detect(pixels, size, proposal_count)
+    def _find_in(self, view: View, proposal_count: int) -> tuple[Detections, Detections | None]:
+        pixels, size, scale = view.pixels.to(self._device), view.size.to(self._device), view.scale
+        hands, chances, rectangles, proposals = self.model.detector.detect(
+            pixels, size, proposal_count
+        )
         labels = {
             name: _likeliest(values, chances[name][hands.valid])
             for name, values in self.config.attributes.items()
         }
-        found = Detections(*_in_pixels(hands, scale), labels)
+        corners = None if rectangles is None else rectangles[hands.valid].cpu().double().numpy()
+        has_headings = self.config.orientation == "heading"
+        found = Detections(*_in_pixels(hands, scale), labels, corners, has_headings)
         return found, Detections(*_in_pixels(proposals, scale)) if proposals else None
 
-    def _padded(self, view: Image.Image) -> Tensor:
-        """A batch of one."""
-        padding = 0, -view.width % SIZE_MULTIPLE, 0, -view.height % SIZE_MULTIPLE
-        return F.pad(pil_to_tensor(view), padding)[None].to(
-            self.model.detector.backbone.mean.device
-        )
-
-
-def _fitted(image: Image.Image, longer_side: int) -> Image.Image:
-    """`onnx/pre_post.py` does the same inside an exported file."""
-    factor = longer_side / max(image.size)
-    width, height = (max(1, round(side * factor)) for side in image.size)
-    return image.resize((width, height), Image.Resampling.BILINEAR)
-
-
-def _scale(view: Image.Image, image: Image.Image) -> np.ndarray:
-    return np.array(view.size * 2) / (image.size * 2)
+    @property
+    def _device(self) -> torch.device:
+        return self.model.detector.backbone.mean.device
 
 
 def _in_pixels(found: ScoredBoxes, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from handnet.config.settings import LossSettings, Recipe
 from handnet.errors import HandnetError
 from handnet.models.backbones.timm_backbone import Backbone
-from handnet.models.heads.attributes import AttributeHeads
+from handnet.models.heads.attributes import ORIENTATION, AttributeHeads
 from handnet.models.model_config import ModelConfig
 from handnet.models.ops.boxes import ScoredBoxes
 from handnet.models.ops.losses import LossTerm
@@ -32,6 +32,7 @@ class TrainingOutput(NamedTuple):
 class Predictions(NamedTuple):
     hands: ScoredBoxes
     attributes: dict[str, Tensor]  # (B, N, values) probabilities
+    rectangles: Tensor | None = None  # (B, N, 4, 2) corners, `relative_to` their boxes
     proposals: ScoredBoxes | None = None
 
 
@@ -54,10 +55,14 @@ class Detector(nn.Module, ABC):
 
     @abstractmethod
     def detect(self, images: Tensor, size: Tensor, proposal_count: int = 0) -> Predictions:
-        """The hands in uint8 images. `size` is width, height, width, height before padding.
+        """The hands in images of 0 to 255. `size` is width, height, width, height before padding.
 
         `proposal_count` asks for that many proposals as well. It must not change the hands.
         """
+
+    def detect_without_nms(self, images: Tensor, size: Tensor) -> Predictions:
+        """Every candidate, as `detect` would give it if NMS kept it."""
+        raise HandnetError("this architecture has NMS between its stages; only nano does without")
 
     def respond(self, images: Tensor, rois: Tensor | None) -> Responses:
         """The `responses` that `forward` would give, for these RoIs."""
@@ -69,6 +74,8 @@ class Detector(nn.Module, ABC):
 
     def loss_weights(self, loss: LossSettings) -> dict[str, float]:
         weights = {name: getattr(loss, name) for name in self.LOSSES if name != "attributes"}
+        if ORIENTATION not in self.attribute_heads:
+            weights.pop("orientation", None)
         return weights | dict.fromkeys(self.attribute_heads.loss_names, loss.attributes)
 
     def to_unit_range(self, images: Tensor) -> Tensor:

@@ -77,4 +77,7 @@ def read_config(folder: Path) -> ModelConfig:
 def model_digest(folder: Path) -> str:
     """Equal for two folders whose models give the same boxes and scores."""
     detection = read_config(folder).detection.model_dump(mode="json", exclude_none=True)
+    detection = {
+        k: v for k, v in detection.items() if (k, v) != ("antialias", True)
+    }  # as in format 5
     return digest_json([digest_path(folder / WEIGHTS_FILE), detection])

@@ -9,8 +9,9 @@ from pydantic import Field, ValidationError
 from handnet.config.settings import DataSettings, DetectionSettings, ModelSettings
 from handnet.config.types import Fraction, Section
 from handnet.errors import HandnetError
+from handnet.structures import Orientation
 
-FORMAT_VERSION = 5  # each adds keys, whose defaults mean what earlier ones did
+FORMAT_VERSION = 6  # each adds keys, whose defaults mean what earlier ones did
 UNRECORDED = "unrecorded data"  # what a starting model of format 1 was trained on
 
 
@@ -24,12 +25,13 @@ class TrainingData(Section):
 
 
 class ModelConfig(Section):
-    format_version: Literal[1, 2, 3, 4, 5] = 5
+    format_version: Literal[1, 2, 3, 4, 5, 6] = 6
     model: ModelSettings
     detection: DetectionSettings
     decoder: bool
     discriminator: bool
     attributes: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (pydantic copies it)
+    orientation: Orientation | None = None
     threshold: Fraction = 0.5  # training replaces it with the best on validation data
     trained_on: tuple[str, ...] = ()  # the titles of the datasets, a starting model's first
     weights_sha256: str | None = None  # of the file beside it

@@ -9,7 +9,7 @@ from handnet.config.settings import LossSettings, Recipe
 from handnet.models.detector import Detector, Predictions, Responses
 from handnet.models.heads.roi_head import refine
 from handnet.models.heads.rpn import AnchorPredictions
-from handnet.models.ops.boxes import ScoredBoxes, clip, nms, vote
+from handnet.models.ops.boxes import ScoredBoxes, clip, final_hands
 from handnet.models.ops.losses import LossTerm
 from handnet.models.ops.matching import Matches, match
 from handnet.structures import Batch
@@ -44,14 +44,10 @@ class TwoStageDetector(Detector):
         logits, offsets = self.predict_rois(features, boxes)
         if self.learns_overlap:
             logits = (first_logits + logits) / 2
-        # Ranked by logit, since a sure model's probabilities round to ties at 0 and 1.
         candidates = ScoredBoxes(clip(refine(boxes, offsets), size), logits, valid)
-        hands = nms(candidates, settings.nms, settings.max_hands)
-        if settings.voting:
-            hands = vote(hands, candidates, settings.voting)
-        hands = hands._replace(scores=hands.scores.sigmoid().where(hands.valid, -torch.inf))
-        chances = {name: a.softmax(-1) for name, a in self.classify(features, hands.boxes).items()}
-        return Predictions(hands, chances, proposals)
+        hands = final_hands(candidates, settings)
+        described = self.attribute_heads.decode(self.classify(features, hands.boxes))
+        return Predictions(hands, *described, proposals)
 
     def respond(self, images: Tensor, rois: Tensor | None) -> Responses:
         assert rois is not None
@@ -65,14 +61,15 @@ class TwoStageDetector(Detector):
         """The first stage's losses, and the (B, N, 4) RoIs that it offers the second."""
         sampling = recipe.sampling
         if self.learns_overlap:
-            terms = predictions.overlap_losses(batch)
+            objectness, box = predictions.overlap_losses(batch)
         else:
-            terms = predictions.losses(batch, sampling, recipe.loss.smooth_l1_beta)
+            objectness, box = predictions.losses(batch, sampling, recipe.loss.smooth_l1_beta)
         proposals = predictions.propose(batch.images.shape[2], self.detection, sampling.proposals)
         # The true boxes take part, so that the heads have positives before the proposals are good.
         boxes = torch.cat([proposals.boxes, batch.boxes.to(proposals.boxes.dtype)], dim=1)
         valid = torch.cat([proposals.valid, batch.is_hand], dim=1)
         hand, positive, negative = match(boxes, batch, sampling.region_iou)
+        terms = {"rpn_objectness": objectness, "rpn_box": box}
         return terms, boxes, Matches(hand, positive & valid, negative & valid)
 
     def learn_attributes(

@@ -62,6 +62,10 @@ def _outputs(config: ModelConfig) -> Iterator[str]:
     yield f"- A box and a score for each hand, by default from a score of {config.threshold:.2f}."
     for name, values in config.attributes.items():
         yield f"- {_code(name)}: {', '.join(map(_code, values))}."
+    if config.orientation:
+        yield "- `corners`: the hand's rotated rectangle."
+    if config.orientation == "heading":
+        yield "- `angle`: degrees clockwise from up, wrist to fingers."
 
 
 def _scores(scores: dict[str, dict[str, float]]) -> Iterator[str]:
@@ -102,6 +106,8 @@ def _failures(
     for name in config.attributes:
         if (accuracy := scores.get(f"{name}_accuracy")) is not None:
             yield f"- {_code(name)} is wrong for {100 - accuracy:.0f}% of the hands that it finds."
+    if (close := scores.get("heading_30")) is not None:
+        yield f"- `angle` is over 30° off for {100 - close:.0f}% of the hands that it finds."
     if len(sources := of_each_source(scores, "AP50")) > 1:
         worst = min(sources, key=sources.__getitem__)
         yield f"- It is weakest on {_code(worst)}, with AP50 {sources[worst]:.0f}."

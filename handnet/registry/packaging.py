@@ -52,6 +52,10 @@ def _signature(config: ModelConfig) -> ModelSignature:
     fields = [Property("bbox", Array(DataType.double)), Property("score", DataType.double)]
     for name in config.attributes:
         fields += [Property(name, DataType.string), Property(f"{name}_score", DataType.double)]
+    if config.orientation:
+        fields.append(Property("corners", Array(Array(DataType.double))))
+    if config.orientation == "heading":
+        fields.append(Property("angle", DataType.double))
     return ModelSignature(
         Schema([ColSpec("binary", "image")]),
         Schema([ColSpec(Array(Object(fields)), "hands")]),

@@ -15,7 +15,7 @@ from handnet.models.backbones.timm_backbone import check_backbone_name, pretrain
 from handnet.models.hand_model import HandModel
 from handnet.models.heads.attributes import kept_values
 from handnet.models.model_config import UNRECORDED, ModelConfig, TrainingData
-from handnet.structures import Attributes, Sample
+from handnet.structures import Attributes, Orientation, Sample
 from handnet.utils.files import counted
 
 BODY, HEADS = "detector.backbone.body.", "detector.attribute_heads."
@@ -32,6 +32,7 @@ class Start:
     trained_on: tuple[str, ...] = ()
     data: tuple[TrainingData, ...] = ()
     image_size: int = 0
+    orientation: Orientation | None = None
 
     @classmethod
     def load(cls, settings: ModelSettings, folder: Path | None = None) -> Self:
@@ -46,6 +47,7 @@ class Start:
                 trained_on,
                 config.data,
                 config.detection.image_size,
+                config.orientation,
             )
         check_backbone_name(settings.backbone)
         body = pretrained_weights(settings) if settings.pretrained else {}
@@ -60,7 +62,13 @@ class Start:
         least = self.image_size if self.retained(settings) else 0
         return fit_recipe(settings.phase(phase), samples, least)
 
-    def notices(self, settings: ModelSettings, recipe: Recipe, attributes: Attributes) -> list[str]:
+    def notices(
+        self,
+        settings: ModelSettings,
+        recipe: Recipe,
+        attributes: Attributes,
+        orientation: Orientation | None = None,
+    ) -> list[str]:
         """What a user would not guess about the `initial_model`."""
         architecture, weights = (
             (self.structure or settings).architecture,
@@ -78,6 +86,10 @@ class Start:
             lines.append(f"The attribute {name} ({', '.join(values)}) {head}.")
         for name in sorted(self.attributes.keys() - attributes):
             lines.append(f"The attribute {name} is dropped, since this training does not teach it.")
+        if self.orientation and orientation not in (self.orientation, "heading"):
+            lines.append(
+                f"The {self.orientation} is dropped, since this training does not teach it."
+            )
         return lines
 
 
@@ -87,6 +99,7 @@ def initial_model(
     attributes: Attributes,
     seed: int,
     start: Start | None = None,
+    orientation: Orientation | None = None,
 ) -> HandModel:
     """A starting model's structure wins over `settings`; parts that it lacks start fresh."""
     start = start or Start.load(settings)
@@ -100,6 +113,7 @@ def initial_model(
         decoder=decoder,
         discriminator=decoder and recipe.loss.adversarial > 0,
         attributes=attributes,
+        orientation=orientation,
         trained_on=start.trained_on,
         data=start.data,
     )

@@ -10,6 +10,7 @@ import torch
 from handnet.config.settings import PhaseName, Settings
 from handnet.data.attributes import taught_attributes
 from handnet.data.mixture import read_phase_data
+from handnet.data.orientation import taught_orientation
 from handnet.training.hardware import Hardware
 from handnet.training.history import TrainingEvent
 from handnet.training.initial_weights import Start, initial_model
@@ -39,12 +40,15 @@ class Job:
         earlier = read_phase_data(self.earlier(), ("train",)) if retain and self.earlier else None
         recipe = self.start.fit_recipe(settings, self.phase, dataset.splits["train"])
         attributes = taught_attributes(dataset, earlier, recipe)
+        orientation = taught_orientation(dataset, earlier, recipe, attributes)
         threads = torch.get_num_threads(), cv2.getNumThreads()
         try:
             torch.set_num_threads(self.placement.threads)
             cv2.setNumThreads(0)
             keep_freed_memory()
-            model = initial_model(settings.model, recipe, attributes, settings.seed, self.start)
+            model = initial_model(
+                settings.model, recipe, attributes, settings.seed, self.start, orientation
+            )
             hardware = Hardware.of(device, self.placement.loaders, settings.compute)
             trainer = Trainer(
                 model, dataset, recipe, settings.seed, hardware, phase.entries, retain, earlier

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from handnet.evaluation.attributes import attribute_metrics, score_attributes
 from handnet.evaluation.coco import score_coco
+from handnet.evaluation.orientation import orientation_metrics
 from handnet.evaluation.sources import Metrics, across_sources, false_alarm_rate, judgeable
 from handnet.inference.detector import HandDetector
 from handnet.inference.torch_engine import TorchEngine
@@ -31,7 +32,7 @@ def validate(model: HandModel, samples: list[Sample]) -> ValidationScores:
         metrics[name] = false_alarm_rate(*part, overall.best_threshold)
         if has_hands(part[0]):
             coco = overall if len(places) == len(samples) else score_coco(*part)
-            metrics[name] = (
-                coco.metrics | attribute_metrics(score_attributes(*part)) | metrics[name]
-            )
+            described = attribute_metrics(score_attributes(*part))
+            described |= orientation_metrics(*part, overall.best_threshold)
+            metrics[name] = coco.metrics | described | metrics[name]
     return ValidationScores(across_sources(metrics), overall.best_threshold)

@@ -9,6 +9,7 @@ from handnet.data.attributes import taught_attributes
 from handnet.data.autoconfig import fitted_values
 from handnet.data.loader import steps_per_epoch
 from handnet.data.mixture import read_phase_data
+from handnet.data.orientation import taught_orientation
 from handnet.registry.mlflow_logger import MlflowLogger
 from handnet.registry.runs import RunDescription
 from handnet.structures import Dataset
@@ -78,7 +79,9 @@ def _announce(
         print(f"{phase.settings.finetune.retain:.0%} of the crops replay {earlier.title}.")
     elif start.retained(phase.settings):
         print("Its earlier data is not at hand, so training holds to its outputs.")
-    for notice in start.notices(model, recipe, taught_attributes(dataset, earlier, recipe)):
+    attributes = taught_attributes(dataset, earlier, recipe)
+    orientation = taught_orientation(dataset, earlier, recipe, attributes)
+    for notice in start.notices(model, recipe, attributes, orientation):
         print(notice)
     return recipe, fitted
 

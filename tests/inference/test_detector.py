@@ -57,7 +57,9 @@ def test_hands_can_be_listed_cropped_and_drawn():
     side = Labels(np.array(["left", "right"]), np.array([0.7, 0.6]))
     boxes = np.array([[10.2, 30, 30, 49.5], [50, 0, 60, 10]])
     hands, image = Hands(boxes, np.array([0.9, 0.4]), {"side": side}), Image.new("RGB", (60, 60))
-    assert list(hands.above(0.5)) == [((10.2, 30, 30, 49.5), 0.9, {"side": ("left", 0.7)}, None)]
+    assert list(hands.above(0.5)) == [
+        ((10.2, 30, 30, 49.5), 0.9, {"side": ("left", 0.7)}, None, None, None)
+    ]
     assert [crop.size for crop in hands.crop(image)] == [(20, 20), (10, 10)]
     assert hands.crop(image, margin=0.5)[1].size == (15, 15)
     drawn = hands.draw(image)
@@ -95,7 +97,7 @@ def test_asking_for_more_proposals_does_not_change_the_hands(dataset, candidates
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 6}, "upgrade handnet"),
+        ({"format_version": 7}, "upgrade handnet"),
         ({"decoder": False}, "does not fit"),
         ({"threshold": 7}, r"no handnet model: threshold: [^\n]*$"),
     ],

@@ -78,7 +78,7 @@ def test_suppression():
 
 def test_pooling_picks_each_regions_level_and_has_the_same_gradient():
     settings = ModelSettings(anchor_scales=1)
-    pool = RoIAlign(settings, Anchors(settings, (8, 16), (10, 40)))  # the levels meet at 20
+    pool = RoIAlign(settings, Anchors.of(settings, (8, 16), (10, 40)))  # the levels meet at 20
     levels = [torch.randn(2, 3, 4 * n, 2 * n, dtype=torch.double).requires_grad_() for n in (2, 1)]
     boxes, expected = random_boxes(2, 9).double() - 12, []  # some reach far over the edge
     for region in with_image_index(boxes):

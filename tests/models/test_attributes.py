@@ -5,6 +5,7 @@ from support import random_batch, same_weights, tiny_model, tiny_settings, weigh
 
 from handnet import HandDetector
 from handnet.errors import HandnetError
+from handnet.models.two_stage import TwoStageDetector
 from handnet.structures import UNLABELLED
 from handnet.training.initial_weights import Start, initial_model
 from handnet.training.step import Step
@@ -12,7 +13,12 @@ from handnet.training.step import Step
 SIDE, PEOPLE, SEATS = ("left", "right"), ("other", "self"), ("driver", "passenger")
 
 
-@pytest.fixture(params=["recon_rcnn", "msp_rfcn"])
+def features_of(detector, batch):
+    levels = detector.backbone(batch.images / 255)
+    return detector.roi_features(levels) if isinstance(detector, TwoStageDetector) else levels
+
+
+@pytest.fixture(params=["recon_rcnn", "msp_rfcn", "nano"])
 def architecture(request):
     return f"model.architecture={request.param}"
 
@@ -38,7 +44,7 @@ def test_a_head_learns_the_labels_of_its_own_hands(architecture):
     for _ in range(20):
         step([batch])
     detector = model.detector
-    features = detector.roi_features(detector.backbone(batch.images / 255))
+    features = features_of(detector, batch)
     assert detector.classify(features, batch.boxes)["side"].argmax(-1).tolist() == [[1], [0]]
 
 
@@ -64,7 +70,7 @@ def test_fine_tuning_keeps_the_classes_that_stay(architecture, tmp_path, values)
     model = initial_model(settings.model, settings.finetune, {"class": values}, 0, start)
 
     def logits(detector, names):
-        features = detector.roi_features(detector.backbone(batch.images / 255))
+        features = features_of(detector, batch)
         columns = detector.classify(features, batch.boxes)["class"].unbind(-1)
         return dict(zip(map(str.lower, names), columns, strict=True))
 

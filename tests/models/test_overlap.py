@@ -63,7 +63,7 @@ def test_an_anchors_best_score_is_its_boxs_overlap():
 
     def loss(scores):
         predictions = AnchorPredictions(anchors, scores.logit(1e-6), torch.zeros(1, 256, 4))
-        return predictions.overlap_losses(batch)["rpn_objectness"]
+        return predictions.overlap_losses(batch)[0]
 
     assert loss(overlap * positive).total == pytest.approx(0, abs=1e-6)
     assert loss(positive.float()).total > 1

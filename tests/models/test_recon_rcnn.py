@@ -98,7 +98,7 @@ def test_the_code_has_the_papers_deviation():
 
 def test_anchors_are_centred_on_their_cells():
     settings = ModelSettings(anchor_scales=1, anchor_ratios=(1, 4))
-    anchors = Anchors(settings, (8, 16), (10, 40))(
+    anchors = Anchors.of(settings, (8, 16), (10, 40))(
         [torch.zeros(1, 1, 2, 4), torch.zeros(1, 1, 1, 2)]
     )
     assert anchors[2:4].tolist() == [[7, -1, 17, 9], [9.5, -6, 14.5, 14]]

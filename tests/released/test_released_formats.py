@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 from released.made_up import made_up_image, made_up_weights
@@ -15,6 +16,7 @@ from handnet.config.params import flatten, load_settings, read_yaml
 from handnet.data.dataset import to_coco
 from handnet.data.mixture import read_phase_data
 from handnet.models.hand_model import model_digest
+from handnet.rectangles import angles_of
 from handnet.structures import Source
 
 
@@ -28,6 +30,8 @@ def test_its_model_finds_the_same_hands_and_is_the_same_version(release):
     save_file(made_up_weights(stored["shapes"]), release / "model.safetensors")
     hands = HandDetector.load(release)(made_up_image(), threshold=0).to_records()
     for found, expected in zip(hands[:3], stored["hands"], strict=True):
+        corners = found.pop("corners", []), expected.pop("corners", [])
+        np.testing.assert_allclose(*corners, atol=0.01)
         assert found == {key: pytest.approx(value, abs=0.01) for key, value in expected.items()}
     assert model_digest(release) == stored["digest"]
 
@@ -51,6 +55,10 @@ def test_its_converted_dataset_keeps_every_label(release):
         again = json.loads(json.dumps(to_coco(samples, f"images/{split}/")))
         for image in splits[split]["images"]:
             image.pop("fingerprint", None)  # of the real pixels, which are not kept here
+        hands = (hand for sample in samples for hand in sample.hands)
+        for label, hand in zip(splits[split]["annotations"], hands, strict=True):
+            if "angle" in label:
+                assert hand.has_heading and angles_of(np.array(hand.corners)) == label.pop("angle")
         assert again.items() <= splits[split].items()
 
 

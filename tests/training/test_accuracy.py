@@ -14,6 +14,7 @@ from handnet.training.validation import validate
     ("architecture", "bars"),
     [
         ("recon_rcnn", {"AP50": 60}),  # it learns sides later in the recipe
+        ("nano", {"AP50": 60, "heading_30": 80}),
         pytest.param("msp_rfcn", {"AP50": 60, "side_accuracy": 65}, marks=pytest.mark.long),
     ],
 )
@@ -23,7 +24,7 @@ def test_a_third_of_the_demo_recipe_learns_generated_hands(tmp_path, architectur
     settings = preset_settings("demo", [*short, f"model.architecture={architecture}"])
     generated.write_oxford(tmp_path)
     dataset, recipe = source_dataset(tmp_path), settings.pretrain
-    model = initial_model(settings.model, recipe, ATTRIBUTES, settings.seed)
+    model = initial_model(settings.model, recipe, ATTRIBUTES, settings.seed, None, "heading")
     trainer = Trainer(model, dataset, recipe, settings.seed, Hardware())
     list(trainer.run())
     metrics = validate(trainer.best, dataset.splits["test"]).metrics

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from support import TUNED, losses_of, random_batch, sample_with, tiny_model
+from support import NANO, TUNED, losses_of, random_batch, sample_with, tiny_model
 
 from handnet.config.presets import preset_settings
 from handnet.models.ops.matching import match, match_best_fitting
@@ -11,7 +11,9 @@ from handnet.training.retention import Retention
 from handnet.training.step import Step
 
 
-@pytest.mark.parametrize("changes", [TUNED, ["model.architecture=msp_rfcn"]], ids=["recon", "msp"])
+@pytest.mark.parametrize(
+    "changes", [TUNED, ["model.architecture=msp_rfcn"], NANO], ids=["recon", "msp", "nano"]
+)
 def test_holding_to_the_start_keeps_its_outputs_on_other_images(changes):
     def drift(retain):
         model, recipe = tiny_model(*changes, "pretrain.loss.reconstruction=0")

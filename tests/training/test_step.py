@@ -68,7 +68,7 @@ def test_gradients_are_clipped():
     assert gradient(model.detector).norm().item() == pytest.approx(0.01, rel=1e-3)
 
 
-@pytest.mark.parametrize("architecture", ["recon_rcnn", "msp_rfcn"])
+@pytest.mark.parametrize("architecture", ["recon_rcnn", "msp_rfcn", "nano"])
 def test_bfloat16_agrees_with_float32(architecture):
     full, half = (
         losses_of(Step(*tiny_model(f"model.architecture={architecture}"), m), random_batch([2, 2]))
@@ -98,11 +98,12 @@ def test_the_first_loss_that_is_not_finite_is_named_with_its_images(part, loss):
 
 
 @pytest.mark.parametrize(
-    "change", ["seed=0", "model.scores=overlap", "model.architecture=msp_rfcn"]
+    "change",
+    ["seed=0", "model.scores=overlap", "model.architecture=msp_rfcn", "model.architecture=nano"],
 )
 def test_a_step_waits_for_its_device_only_to_suppress_proposals(change, monkeypatch):
     """Tensors on the meta device have no values to read, and do not mix with the CPU's."""
-    model, recipe = tiny_model(change)
+    model, recipe = tiny_model(change, orientation="heading")
     waits, meta, generator = [], torch.device("meta"), torch.Generator
     monkeypatch.setattr(torch, "Generator", lambda _: generator())
     monkeypatch.setattr(
@@ -114,7 +115,8 @@ def test_a_step_waits_for_its_device_only_to_suppress_proposals(change, monkeypa
     }
     step.learning = list(model.detector.parameters())
     step([random_batch([2, 0, 1]).to(meta)])
-    assert len(waits) == 1 and next(model.detector.rpn.parameters()).grad.is_meta
+    assert len(waits) == ("nano" not in change)
+    assert next(model.detector.attribute_heads.parameters()).grad.is_meta
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ model:
 pretrain:
   <<: &recipe
     optimizer: {learning_rate: 0.0007, backbone_factor: 0.2, frozen_stages: 2}
-    loss: {box: 0.25, reconstruction: 0, adversarial: 0, kl: 0}
+    loss: {box: 0.25, orientation: 0, reconstruction: 0, adversarial: 0, kl: 0}
     augment: {crop_size: 128}
     sampling: {proposals: 64}
   source: https://www.robots.ox.ac.uk/~vgg/data/hands/downloads/hand_dataset.tar.gz

@@ -12,7 +12,7 @@ pretrain:
     accumulation: 2
     optimizer: {learning_rate: 0.0003, backbone_factor: 0.1, frozen_stages: 2}
     schedule: {warmup_steps: 300}
-    loss: {box: 1, reconstruction: 0, adversarial: 0, kl: 0}
+    loss: {box: 1, orientation: 0, reconstruction: 0, adversarial: 0, kl: 0}
     augment: {crop_size: 512, hand_crops: 0.5}
     sampling: {anchors: 256, proposals: 300, regions: 128}
     detection: {image_size: 800, anchor_sizes: [20, 320], candidates: 12000, proposals: 300, nms: 0.3}

@@ -13,7 +13,7 @@ pretrain:
     batch_size: 4
     optimizer: {kind: sgd, learning_rate: 0.005, backbone_factor: 1, weight_decay: 0.0005, averaging: 0}
     schedule: {kind: step, step_epochs: 3, decay: 0.1, warmup_steps: 200}
-    loss: {box: 1, classification: 1, reconstruction: 1, adversarial: 0.01, kl: 0, smooth_l1_beta: 1}
+    loss: {box: 1, classification: 1, orientation: 0, reconstruction: 1, adversarial: 0.01, kl: 0, smooth_l1_beta: 1}
     augment: {crop_size: 800, hand_crops: 0, scale: [0.8, 1.2], rotation: 0, colour: 0}
     sampling: {anchors: 256, proposals: 2000, regions: 512, region_iou: [0.3, 0.7]}
     detection: {image_size: 800, anchor_sizes: [24, 512], candidates: 4000, proposals: 300}

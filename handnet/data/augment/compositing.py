@@ -30,6 +30,7 @@ def mosaic(panels: list[Layer]) -> Layer:
         np.vstack([panel.boxes + origin for panel, origin in zip(panels, origins, strict=True)]),
         np.concatenate([panel.is_ignored for panel in panels]),
         [known for panel in panels for known in panel.attributes],
+        np.vstack([panel.rectangles for panel in panels]),
     )
 
 
@@ -57,9 +58,10 @@ def over(front: Layer, back: Layer) -> Layer:
         np.vstack([front.boxes, back.boxes[shown]]),
         np.concatenate([front.is_ignored, (back.is_ignored | (covered > PLAIN_TO_SEE))[shown]]),
         front.attributes + [back.attributes[place] for place in shown],
+        np.vstack([front.rectangles, back.rectangles[shown]]),
     )
 
 
 def plain(side: int, colour: np.ndarray | int) -> Layer:
     image, opacity = np.full((side, side, 3), colour, np.uint8), np.ones((side, side), np.float32)
-    return Layer(image, opacity, np.empty((0, 4)), np.empty(0, bool), [])
+    return Layer(image, opacity, np.empty((0, 4)), np.empty(0, bool), [], np.empty((0, 4)))

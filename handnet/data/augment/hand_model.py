@@ -38,12 +38,24 @@ class Capsules(NamedTuple):
         points, radii = self.ends[..., :2].reshape(-1, 2), self.radii.reshape(-1, 1)
         return np.concatenate([(points - radii).min(axis=0), (points + radii).max(axis=0)])
 
+    def corners(self, heading: np.ndarray) -> np.ndarray:
+        """Of the rectangle around them that lies along a unit vector, the wrist's edge first."""
+        turn = np.array([[-heading[1], heading[0], 0], [*heading, 0], [0, 0, 1]])
+        left, wrist, right, tips = self.moved(turn, np.zeros(3)).box
+        return np.array([(left, wrist), (right, wrist), (right, tips), (left, tips)]) @ turn[:2, :2]
+
 
 class Limb(NamedTuple):
     hand: Capsules
     forearm: Capsules
     sleeve: Capsules
     tool: Capsules  # that the hand may hold
+
+    @property
+    def heading(self) -> np.ndarray:
+        """From the wrist to the middle of the hand, as seen along z."""
+        reach = self.hand.ends[..., :2].mean(axis=(0, 1)) - self.forearm.ends[0, 0, :2]
+        return reach / np.linalg.norm(reach)
 
 
 def random_limb(random: np.random.Generator) -> Limb:

@@ -6,6 +6,7 @@ import numpy as np
 from handnet.data.augment.hand_model import Capsules, random_limb
 from handnet.data.augment.materials import CLOTH, SKIN, colour, exposed, glove_colour, noise
 from handnet.data.augment.warp import MIN_VISIBLE, Layer
+from handnet.data.orientation import rectangle_label
 from handnet.structures import box_areas
 
 FAR = -1e4
@@ -75,6 +76,7 @@ def render_hands(side: int, random: np.random.Generator) -> Layer:
         return np.eye(3) * length * random.uniform(0.85, 1.15), place
 
     skin, cloth, hands = colour(random, SKIN), colour(random, CLOTH), {}
+    rectangles = []
     cover = glove_colour(random) if random.random() < GLOVED else skin
     for _ in range(random.integers(1, 2 + min(3, int(side / 1.5 / length)))):
         linear, place = somewhere()
@@ -82,6 +84,7 @@ def render_hands(side: int, random: np.random.Generator) -> Layer:
         place -= linear @ limb.hand.ends.mean(axis=(0, 1))
         hand, forearm, sleeve, tool = (part.moved(linear, place) for part in limb)
         hands[canvas.add(hand, cover)] = hand.box
+        rectangles.append(rectangle_label(hand.corners(limb.heading), has_heading=True))
         canvas.add(forearm, (skin, cover)[random.integers(2)])
         canvas.add(sleeve, cloth)
         if random.random() < HOLDING:
@@ -100,4 +103,6 @@ def render_hands(side: int, random: np.random.Generator) -> Layer:
     sharp = canvas.shaded(length, random), (canvas.owner > 0).astype(np.float32)
     softness = random.uniform(0.5, 1)
     image, opacity = (cv2.GaussianBlur(part, (0, 0), softness) for part in sharp)
-    return Layer(image, opacity.clip(0, 1), boxes, is_ignored, [{} for _ in hands])
+    return Layer(
+        image, opacity.clip(0, 1), boxes, is_ignored, [{} for _ in hands], np.array(rectangles)
+    )

@@ -10,7 +10,9 @@ import numpy as np
 
 from handnet.config.settings import SMALLEST_HAND, AugmentSettings, DetectionSettings
 from handnet.data.attributes import in_any_look, mirrored
+from handnet.data.orientation import NO_RECTANGLE, has_rectangle, rectangle_label
 from handnet.images import load_reduced
+from handnet.rectangles import axes_of
 from handnet.structures import Hand, Sample, Source, box_areas, enclosing_box
 
 MIN_VISIBLE = 0.5  # a hand with less of its box in the crop is ignored
@@ -43,6 +45,7 @@ class Layer:
     boxes: np.ndarray  # (G, 4)
     is_ignored: np.ndarray  # (G,)
     attributes: list[dict[str, str]]  # of each hand, as the layer shows it
+    rectangles: np.ndarray  # (G, 4), as `rectangle_label` gives them
 
 
 class Framing(NamedTuple):
@@ -87,7 +90,10 @@ class Warper:
 
     def _at_any_size(self, sample: Sample, hand: np.ndarray) -> Framing:
         """A hand with too few pixels for the size that is drawn gives way to one that has them."""
-        size = self._log_uniform(SMALLEST_HAND, LARGEST_HAND * self.settings.crop_size)
+        largest = LARGEST_HAND * self.settings.crop_size
+        if not self.detection.coarse_size:  # no hand is larger than its picture
+            largest = min(largest, self.detection.image_size)
+        size = self._log_uniform(SMALLEST_HAND, largest)
         for _ in range(REDRAWS):
             if box_areas(hand) * MAX_ENLARGEMENT**2 >= size**2:
                 break
@@ -120,10 +126,10 @@ class Warper:
         largest = OVERSIZED_HAND * max(
             self.settings.crop_size, self.detection.coarse_size or np.inf
         )
-        boxes, is_ignored, attributes = _warp_hands(sample, warp, size, largest)
+        boxes, is_ignored, attributes, rectangles = _warp_hands(sample, warp, size, largest)
         if turns:
             attributes = [*map(in_any_look, attributes)]
-        return Layer(*_warp_pixels(framing, warp, size), boxes, is_ignored, attributes)
+        return Layer(*_warp_pixels(framing, warp, size), boxes, is_ignored, attributes, rectangles)
 
     def _distortion(self, quarter_turns: int) -> np.ndarray:
         settings, random = self.settings, self.random
@@ -152,7 +158,7 @@ def _warp_pixels(
 
 def _warp_hands(
     sample: Sample, warp: np.ndarray, size: tuple[int, int], largest: float
-) -> tuple[np.ndarray, np.ndarray, list[dict[str, str]]]:
+) -> tuple[np.ndarray, np.ndarray, list[dict[str, str]], np.ndarray]:
     def box_around(points: np.ndarray) -> np.ndarray:
         return enclosing_box(points @ warp[:, :2].T + warp[:, 2])
 
@@ -165,8 +171,16 @@ def _warp_hands(
     present &= sample.is_ignored | (box_areas(whole) < largest**2)
     is_ignored = sample.is_ignored | (box_areas(boxes) < MIN_VISIBLE * box_areas(whole))
     as_seen = mirrored if np.linalg.det(warp[:, :2]) < 0 else dict
-    attributes = [as_seen(hand.attributes) for hand in compress(sample.hands, present)]
-    return boxes[present], is_ignored[present], attributes
+    hands = list(compress(sample.hands, present))
+    attributes = [as_seen(hand.attributes) for hand in hands]
+    rectangles = np.array([_rectangle(hand, warp[:, :2]) for hand in hands]).reshape(-1, 4)
+    return boxes[present], is_ignored[present], attributes, rectangles
+
+
+def _rectangle(hand: Hand, linear: np.ndarray) -> np.ndarray:
+    if not has_rectangle(hand):
+        return NO_RECTANGLE
+    return rectangle_label(np.array(hand.corners) @ linear.T, hand.has_heading)
 
 
 def _outline(hand: Hand, tighten: bool) -> np.ndarray:
@@ -177,5 +191,4 @@ def _outline(hand: Hand, tighten: bool) -> np.ndarray:
     corners = np.array(hand.corners)
     if not tighten:
         return corners
-    a, b, c, d = corners
-    return corners.mean(axis=0) + ROUNDED_SQUARE @ np.array([b + c - a - d, c + d - a - b]) / 4
+    return corners.mean(axis=0) + ROUNDED_SQUARE @ np.array(axes_of(corners)) / 2

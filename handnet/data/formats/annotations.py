@@ -23,6 +23,7 @@ class RawAnnotation:
     is_relative: bool = False  # in fractions of the image's sides, not in pixels
     attributes: dict[str, str] = field(default_factory=dict)
     category_id: str | None = None  # COCO's, which a detections file may use
+    has_heading: bool = False  # the first two of its four points are the wrist's
 
     def __post_init__(self) -> None:
         self.label = unicodedata.normalize("NFC", " ".join(self.label.split()))

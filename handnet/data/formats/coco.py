@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from handnet.data.formats.annotations import (
     Entry,
     Problems,
@@ -18,6 +20,7 @@ from handnet.data.formats.paths import split_of_list
 from handnet.data.formats.records import Id, Record, as_id, read_document, records_in
 from handnet.data.formats.signatures import plain_head
 from handnet.errors import HandnetError
+from handnet.rectangles import wrist_first
 from handnet.structures import Point
 
 NAME = "coco"
@@ -47,6 +50,8 @@ class Annotation(Record):
     iscrowd: bool | None = False
     ignore: bool | None = False
     rotation: float | None = None
+    corners: Any = None  # with `angle`, as handnet writes them
+    angle: Any = None
     attributes: Any = None  # where CVAT keeps the rotation
     # COCO-WholeBody's, on a person
     lefthand_box: Bbox = None
@@ -111,7 +116,13 @@ def _raw_annotations(
         raise HandnetError(f"no category has the id {category}")
     if annotation.lefthand_box is None and annotation.righthand_box is None:
         label = classes.get(category, category)
-        return [RawAnnotation(where, _points(annotation), label, ignored, category_id=category)]
+        corners = _wrist_first(annotation)
+        points = corners or _points(annotation)
+        return [
+            RawAnnotation(
+                where, points, label, ignored, category_id=category, has_heading=bool(corners)
+            )
+        ]
     if ignored:  # a crowd of people, whose hands are not labelled
         return [RawAnnotation(where, _points(annotation), ignored=True)]
     hands = {
@@ -123,6 +134,17 @@ def _raw_annotations(
         for label, (box, is_valid) in hands.items()
         if box and all(box[2:])
     ]
+
+
+def _wrist_first(annotation: Annotation) -> tuple[Point, ...] | None:
+    """Other tools use either key alone, for something else."""
+    if annotation.corners is None or annotation.angle is None:
+        return None
+    if np.shape(pairs := np.array(annotation.corners, object)) != (4, 2):
+        raise HandnetError("beside an angle, corners must be four pairs of x and y")
+    corners = np.array([[number(x), number(y)] for x, y in pairs])
+    ordered = wrist_first(corners, number(annotation.angle, "the angle"))
+    return tuple((x, y) for x, y in ordered.tolist())
 
 
 def _points(annotation: Annotation) -> tuple[Point, ...]:

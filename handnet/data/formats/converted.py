@@ -21,6 +21,7 @@ def read(files: FileIndex, problems: Problems) -> Iterator[Entry]:
                     ignored=hand.ignored,
                     attributes=hand.attributes,
                     category_id=str(dataset.CATEGORY["id"]),
+                    has_heading=hand.has_heading,
                 )
                 for hand in sample.hands
             ]

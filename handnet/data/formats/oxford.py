@@ -39,4 +39,6 @@ def _raw_annotation(struct: dict[str, Any], where: str) -> RawAnnotation:
     # Stored as (y, x). They are used unshifted, as the dataset's evaluation kit does.
     corners = tuple((x, y) for y, x in as_points([struct.get(key) for key in "abcd"]).tolist())
     side = SIDES.get(str(struct.get("handtype")))
-    return RawAnnotation(where, corners, attributes={"side": side} if side else {})
+    return RawAnnotation(
+        where, corners, attributes={"side": side} if side else {}, has_heading=True
+    )

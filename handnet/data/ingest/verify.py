@@ -81,7 +81,9 @@ def _inspect(
             labels[raw.label] += 1
             if raw.label in classes.hands:
                 attributes = raw.attributes | classes.hands[raw.label]
-                hands.append(Hand(placed.box, placed.corners, attributes, raw.ignored))
+                hands.append(
+                    Hand(placed.box, placed.corners, attributes, raw.ignored, raw.has_heading)
+                )
     name = entry.name or files.name(entry.image)
     origin = entry.video, entry.image_id, fingerprint(image)
     sample = Sample(entry.image, name, *image.size, tuple(hands), *origin)

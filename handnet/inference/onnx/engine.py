@@ -8,7 +8,9 @@ import onnxruntime
 from PIL import Image
 
 from handnet.errors import HandnetError, one_line
+from handnet.inference.onnx.outside_nms import find_at_fixed_size
 from handnet.models.model_config import parse_config
+from handnet.rectangles import relative_to
 from handnet.structures import Detections, Labels
 
 FORMAT_VERSION = 1  # of the graph's inputs, outputs and metadata
@@ -33,6 +35,8 @@ class OnnxEngine:
             raise HandnetError(f"{path} has format_version {version}; upgrade handnet to load it")
         _check_digest(content, metadata.get(DIGEST_KEY, ""), path)
         self.config = parse_config(metadata[CONFIG_KEY].encode(), path)
+        height, width, _ = self.session.get_inputs()[0].shape
+        self.fixed_size = (width, height) if isinstance(width, int) else None
 
     def _open(self, image_size: int | None = None) -> onnxruntime.InferenceSession:
         options, providers = onnxruntime.SessionOptions(), _providers(self._device)
@@ -60,14 +64,24 @@ class OnnxEngine:
     def find(
         self, image: Image.Image, proposal_count: int, image_size: int | None = None
     ) -> tuple[Detections, None]:
+        if self.fixed_size:
+            if image_size:
+                raise HandnetError(f"{self._path} was exported for one size, and takes no other")
+            return find_at_fixed_size(self._run_fixed, self.fixed_size, self.config, image), None
         if image_size and image_size not in self._resized:
             self._resized[image_size] = self._open(image_size)
         session = self._resized[image_size] if image_size else self.session
         inputs = {"image": np.asarray(image), "threshold": np.zeros(1, np.float32)}
         boxes, scores, *rest = session.run(None, inputs)
-        columns = zip(self.config.attributes, rest[::2], rest[1::2], strict=True)
+        columns = zip(self.config.attributes, rest[::2], rest[1::2], strict=False)
         labels = {name: Labels(v.astype(str), s.astype(float)) for name, v, s in columns}
-        return Detections(boxes.astype(float), scores.astype(float), labels), None
+        boxes, orientation = boxes.astype(float), self.config.orientation
+        rectangles = relative_to(boxes, rest[2 * len(labels)]) if orientation else None
+        has_headings = orientation == "heading"
+        return Detections(boxes, scores.astype(float), labels, rectangles, has_headings), None
+
+    def _run_fixed(self, image: np.ndarray) -> list[np.ndarray]:
+        return self.session.run(None, {"image": image})
 
     def reconstruct(self, image: Image.Image, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         raise HandnetError("an ONNX file has no decoder; load the model's folder to reconstruct")

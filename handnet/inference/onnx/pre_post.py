@@ -33,9 +33,7 @@ fit (picture, longer_side) => (resized, pixels, size) {
     rounded = Round (exact)
     whole = Cast <to = 7> (rounded)
     fitted = Max (whole, one)
-    shape = Concat <axis = 0> (one, fitted, three)
-    resized = Resize <mode = "linear", antialias = 1, exclude_outside = 1> (picture, "", "", shape)
-    planes = Transpose <perm = [0, 3, 1, 2]> (resized)
+    RESIZE
     negated = Neg (fitted)
     missing = Mod (negated, multiple)
     pads = Concat <axis = 0> (zero, zero, zero, zero, zero, zero, missing)
@@ -44,6 +42,20 @@ fit (picture, longer_side) => (resized, pixels, size) {
     size = Cast <to = 1> (fitted_xyxy)
 }
 """.replace("MULTIPLE", str(SIZE_MULTIPLE))
+_AVERAGED = """
+    shape = Concat <axis = 0> (one, fitted, three)
+    resized = Resize <mode = "linear", antialias = 1, exclude_outside = 1> (picture, "", "", shape)
+    bytes = Transpose <perm = [0, 3, 1, 2]> (resized)
+    planes = Cast <to = 1> (bytes)
+"""
+# In floats, since ONNX Runtime would round bytes down.
+_SAMPLED = """
+    shape = Concat <axis = 0> (one, three, fitted)
+    bytes = Transpose <perm = [0, 3, 1, 2]> (picture)
+    floats = Cast <to = 1> (bytes)
+    planes = Resize <mode = "linear"> (floats, "", "", shape)
+    resized = Transpose <perm = [0, 2, 3, 1]> (planes)
+"""
 _BEFORE = """
 before (uint8[height, width, 3] image, optional(float[1]) threshold) => () {
     _batch = Unsqueeze (image, _zero)
@@ -79,24 +91,64 @@ attribute () => (string[hands] NAME, float[hands] NAME_score) {
     NAME_score = Compress <axis = 0> (_NAME_chance, _kept)
 }
 """
+_CORNERS = """
+corners () => (float[hands, 4, 2] corners) {
+    _relative = Compress <axis = 0> (_rectangles, _kept)
+    _box_rows = Unsqueeze (boxes, _one)
+    _low, _high = Split <axis = 2, num_outputs = 2> (_box_rows)
+    _centres = Mean (_low, _high)
+    _extents = Sub (_high, _low)
+    _width, _height = Split <axis = 2, num_outputs = 2> (_extents)
+    _areas = Mul (_width, _height)
+    _units = Sqrt (_areas)
+    _offsets = Mul (_relative, _units)
+    corners = Add (_centres, _offsets)
+}
+"""
+# ONNX has no atan2. From the wrist's first corner, the last one lies straight ahead.
+_ANGLE = """
+angle () => (float[hands] angle) {
+    _0 = Constant <value_int = 0> ()
+    _1 = Constant <value_int = 1> ()
+    _3 = Constant <value_int = 3> ()
+    _wrist = Gather <axis = 1> (_relative, _0)
+    _fingers = Gather <axis = 1> (_relative, _3)
+    _backwards = Sub (_wrist, _fingers)
+    _left = Gather <axis = 1> (_backwards, _0)
+    _up = Gather <axis = 1> (_backwards, _1)
+    _slope = Div (_left, _up)
+    _radians = Atan (_slope)
+    _per_radian = Constant <value_float = -57.29578> ()
+    _degrees = Mul (_radians, _per_radian)
+    _none = Constant <value_float = 0.0> ()
+    _half = Constant <value_float = 180.0> ()
+    _full = Constant <value_float = 360.0> ()
+    _is_down = Less (_up, _none)
+    _base = Where (_is_down, _half, _full)
+    _turned = Add (_degrees, _base)
+    angle = Mod <fmod = 1> (_turned, _full)
+}
+"""
+_ORIENTATION = {None: [], "rectangle": [_CORNERS], "heading": [_CORNERS, _ANGLE]}
 
 
 def _network_outputs(config: ModelConfig) -> list[str]:
     attributes = (f"_{name}_{part}" for name in config.attributes for part in ("chance", "best"))
-    return ["_boxes", "_scores", *attributes]
+    return ["_boxes", "_scores", *attributes, *["_rectangles"] * bool(config.orientation)]
 
 
 def assemble(
-    network: onnx.GraphProto, merge: onnx.GraphProto | None, config: ModelConfig
+    network: onnx.ModelProto, merge: onnx.ModelProto | None, config: ModelConfig
 ) -> onnx.ModelProto:
     """`merge` takes the size and the network's outputs for each view, if there are two."""
     texts = [_BEFORE, _AFTER, *(_ATTRIBUTE.replace("NAME", name) for name in config.attributes)]
-    before, *after = map(parser.parse_graph, texts)
+    before, *after = map(parser.parse_graph, texts + _ORIENTATION[config.orientation])
     constants = {
         "_default_threshold": np.array([config.threshold], np.float32),
         IMAGE_SIZE: np.array([float(config.detection.image_size)]),
         "_xyxy": np.array([1, 0, 1, 0]),
         "_zero": np.array([0]),
+        "_one": np.array([1]),
     } | {f"_{name}_values": np.array(values, object) for name, values in config.attributes.items()}
     parts, outputs = _Parts(), _network_outputs(config)
     if merge is None:
@@ -118,11 +170,20 @@ def assemble(
         [*parts.weights.values(), *(numpy_helper.from_array(v, n) for n, v in constants.items())],
     )
     model = helper.make_model_gen_version(graph, opset_imports=_OPSETS, producer_name="handnet")
-    model.functions.extend([parser.parse_function(_FIT), *parts.functions.values()])
+    fit = parser.parse_function(
+        _FIT.replace("RESIZE", _AVERAGED if config.detection.antialias else _SAMPLED)
+    )
+    model.functions.extend([fit, *parts.functions.values()])
     model.opset_import.append(helper.make_opsetid(LOCAL, 1))
     model = inliner.inline_local_functions(model)
+    _remove_unread(model.graph, "_resized")  # ONNX Runtime would compute it all the same
     del model.opset_import[len(_OPSETS) :]
     return model
+
+
+def _remove_unread(graph: onnx.GraphProto, name: str) -> None:
+    if not any(name in node.input for node in graph.node):
+        graph.node.remove(next(node for node in graph.node if name in node.output))
 
 
 class _Parts:
@@ -133,8 +194,9 @@ class _Parts:
         self.weights: dict[str, onnx.TensorProto] = {}
 
     def call(
-        self, name: str, graph: onnx.GraphProto, inputs: list[str], outputs: list[str]
+        self, name: str, traced: onnx.ModelProto, inputs: list[str], outputs: list[str]
     ) -> onnx.NodeProto:
+        graph = traced.graph
         own_inputs = [value.name for value in (*graph.input, *graph.initializer)]
         own_outputs = [value.name for value in graph.output]
         self.functions[name] = helper.make_function(

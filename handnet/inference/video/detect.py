@@ -33,6 +33,7 @@ class Options(NamedTuple):
     selection: Selection
     copies: Outputs | None
     crops: Outputs | None
+    upright: bool = False
 
 
 def detect_all(
@@ -139,7 +140,9 @@ class _Run:
             print(json.dumps(place | {"hands": hands.to_records()}), flush=True)
         if given.crops and (outputs := self.options.crops):
             prefix = "" if hands.frame is None else f"{hands.frame:06}-"
-            for index, crop in enumerate(hands.crop(image, CROP_MARGIN)):
+            for index, crop in enumerate(
+                hands.crop(image, CROP_MARGIN, upright=self.options.upright)
+            ):
                 path = given.crops / f"{prefix}{hands[index].track_id or index + 1}.jpg"
                 outputs.claim(path, given.source)
                 with outputs.writing(path, given.source) as draft:

@@ -10,7 +10,8 @@ from itertools import count
 import numpy as np
 
 from handnet.inference.hands import FoundHand, Hands, Label
-from handnet.inference.video.smoothing import OneEuroFilter
+from handnet.inference.video.smoothing import OneEuroFilter, RectangleFilter
+from handnet.rectangles import relative_to
 from handnet.structures import Attributes, Labels, box_areas, box_intersections
 
 DOUBTFUL, CERTAIN = 0.35, 1.25  # times the threshold: it holds a track; it needs no second frame
@@ -29,6 +30,7 @@ class Track:
     def __init__(self, hand: FoundHand, time: float) -> None:
         self.box, self.velocity = np.array(hand.box), np.zeros(2)
         self.smoothed = OneEuroFilter(self.box)
+        self.rectangle = hand.corners and RectangleFilter(_relative(hand), hand.angle is not None)
         self.seen = self.surely_seen = time
         self.score, self.frames = hand.score, 1
         self.number: int | None = None  # once it is confirmed
@@ -52,6 +54,8 @@ class Track:
         self.frames += is_sure
         self.surely_seen = time if is_sure else self.surely_seen
         self.smoothed(box, seconds)
+        if self.rectangle:
+            self.rectangle(_relative(hand), seconds)
         self._vote(hand, seconds)
 
     def _vote(self, hand: FoundHand, seconds: float) -> None:
@@ -94,7 +98,7 @@ class Tracker:
             is_certain = previous is None or track.score >= CERTAIN * self.threshold
             if not track.number and (is_certain or track.frames >= CONFIRMING_FRAMES):
                 track.number = next(self._numbers)
-        return self._shown(time, size)
+        return self._shown(found, time, size)
 
     def _match(
         self, tracks: list[Track], hands: list[FoundHand], time: float, is_sure: bool
@@ -120,7 +124,7 @@ class Tracker:
         is_second = (box_intersections(boxes, taken) > INSIDE * smaller).any(axis=1)
         return [hands[place] for place in np.flatnonzero(~is_second)]
 
-    def _shown(self, time: float, size: tuple[int, int]) -> Hands:
+    def _shown(self, found: Hands, time: float, size: tuple[int, int]) -> Hands:
         tracks = [
             track
             for track in self.tracks
@@ -133,10 +137,15 @@ class Tracker:
             values = np.array([label.value for label in labels], str)
             attributes[name] = Labels(values, np.array([label.score for label in labels]))
         scores = np.array([track.score for track in tracks])
-        hands = Hands(
-            boxes, scores, attributes, track_ids=np.array([t.number for t in tracks], int)
-        )
+        corners = np.reshape([t.rectangle.corners for t in tracks if t.rectangle], (-1, 4, 2))
+        rectangles = None if found.rectangles is None else corners
+        numbers = np.array([track.number for track in tracks], int)
+        hands = Hands(boxes, scores, attributes, rectangles, found.has_headings, track_ids=numbers)
         return hands.select(box_areas(boxes) > box_areas(whole) / 2).best()  # else it has left
+
+
+def _relative(hand: FoundHand) -> np.ndarray:
+    return relative_to(np.array([hand.box]), np.array([hand.corners]))[0]
 
 
 def _distances(tracks: list[Track], hands: list[FoundHand], time: float) -> np.ndarray:

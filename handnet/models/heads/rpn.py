@@ -45,14 +45,20 @@ class AnchorPredictions(NamedTuple):
         return cls(anchors(maps), rows[..., 0], rows[..., 1:])
 
     @torch.no_grad()
-    def propose(self, size: Tensor | int, settings: DetectionSettings, count: int) -> ScoredBoxes:
-        """The best `count` distinct boxes, in images of a size as `clip` takes it."""
-        logits, best = best_of(self.logits, max(settings.candidates, count))
+    def best(self, size: Tensor | int, count: int) -> ScoredBoxes:
+        """The best `count` boxes, in images of a size as `clip` takes it."""
+        logits, best = best_of(self.logits, count)
         boxes = clip(decode(batched_gather(self.offsets, best), self.anchors[best]), size)
-        candidates = ScoredBoxes(boxes, logits, torch.ones_like(best, dtype=torch.bool))
-        return nms(candidates, settings.proposal_nms, count)
+        return ScoredBoxes(boxes, logits, torch.ones_like(best, dtype=torch.bool))
 
-    def losses(self, batch: Batch, settings: SamplingSettings, beta: float) -> dict[str, LossTerm]:
+    def propose(self, size: Tensor | int, settings: DetectionSettings, count: int) -> ScoredBoxes:
+        """The best `count` distinct boxes."""
+        return nms(self.best(size, max(settings.candidates, count)), settings.proposal_nms, count)
+
+    def losses(
+        self, batch: Batch, settings: SamplingSettings, beta: float
+    ) -> tuple[LossTerm, LossTerm]:
+        """Of the scores and the boxes."""
         anchors = self.anchors.expand(len(self.logits), -1, -1)
         chosen, (hand, positive, negative) = sample(
             match(anchors, batch, settings.anchor_iou, keep_best=True),
@@ -62,23 +68,20 @@ class AnchorPredictions(NamedTuple):
         )
         targets = encode(batched_gather(batch.boxes, hand), self.anchors[chosen])
         logits, offsets = batched_gather(self.logits, chosen), batched_gather(self.offsets, chosen)
-        return {
-            "rpn_objectness": summed(binary_losses(logits, positive), positive | negative),
-            "rpn_box": summed(box_losses(offsets, targets, positive, beta), positive),
-        }
+        return (
+            summed(binary_losses(logits, positive), positive | negative),
+            summed(box_losses(offsets, targets, positive, beta), positive),
+        )
 
-    def overlap_losses(self, batch: Batch) -> dict[str, LossTerm]:
-        """Every anchor learns the IoU that its box reaches, which is 0 unless it has a hand."""
+    def overlap_losses(self, batch: Batch) -> tuple[LossTerm, LossTerm]:
+        """Of the scores and the boxes. A score learns its box's IoU, or 0 if it has no hand."""
         anchors = self.anchors.expand(len(self.logits), -1, -1)
         boxes = decode(self.offsets, anchors)
         hand, positive, negative = match_best_fitting(anchors, boxes.detach(), batch)
         iou, generalised = overlaps(boxes, batched_gather(batch.boxes, hand))
         misplacement = summed(1 - generalised, positive)
         doubt = summed(focal_losses(self.logits, iou.detach() * positive), positive | negative)
-        return {
-            "rpn_objectness": LossTerm(doubt.total, misplacement.items),
-            "rpn_box": misplacement,
-        }
+        return LossTerm(doubt.total, misplacement.items), misplacement
 
 
 class RPNHead(nn.Module):

@@ -19,7 +19,7 @@ from handnet.structures import Batch
 
 
 class MspRFCN(TwoStageDetector):
-    LOSSES = ("box", "classification", "attributes")
+    LOSSES = ("box", "classification", "attributes", "orientation")
     IDLE_SETTINGS = ("optimizer.discriminator_rate", "sampling.positive_share", "sampling.patches")
 
     def __init__(self, config: ModelConfig) -> None:
@@ -27,13 +27,13 @@ class MspRFCN(TwoStageDetector):
         settings = config.model
         self.backbone = FineBackbone(settings)
         strides, widths = self.backbone.strides, self.backbone.widths
-        anchors = Anchors(settings, strides[:1], self.detection.anchor_sizes)
+        anchors = Anchors.of(settings, strides[:1], self.detection.anchor_sizes)
         self.rpn = DenseRPN(widths, settings.channels, anchors)
         self.reductions = nn.ModuleList(nn.Conv2d(w, settings.head_width, 1) for w in widths)
         self.score_head = PSRoIHead(settings, strides, 2)  # background and hand
         self.box_head = PSRoIHead(settings, strides, 4)
         self.attribute_heads = AttributeHeads(
-            config.attributes, lambda count: PSRoIHead(settings, strides, count)
+            config, lambda count: PSRoIHead(settings, strides, count)
         )
 
     def forward(self, batch: Batch, recipe: Recipe) -> TrainingOutput:

@@ -1,5 +1,7 @@
 """Reference boxes."""
 
+from typing import Self
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -13,19 +15,29 @@ class Anchors(nn.Module):
     cells: Tensor  # (levels, per_cell, 4), around the origin
 
     def __init__(
-        self, settings: ModelSettings, strides: tuple[int, ...], size_range: tuple[float, float]
+        self,
+        strides: tuple[int, ...],
+        size_range: tuple[float, float],
+        scales: int = 1,
+        ratios: tuple[float, ...] = (1.0,),
     ) -> None:
         super().__init__()
         self.strides = strides
-        self.per_cell = settings.anchor_scales * len(settings.anchor_ratios)
-        count = len(strides) * settings.anchor_scales
+        self.per_cell = scales * len(ratios)
+        count = len(strides) * scales
         sizes = np.geomspace(*size_range, count).reshape(len(strides), -1)
         # The box sizes at which one level hands over to the next.
         self.level_limits: list[float] = np.sqrt(sizes[:-1, -1] * sizes[1:, 0]).tolist()
-        stretch = torch.tensor(settings.anchor_ratios).sqrt()
+        stretch = torch.tensor(ratios).sqrt()
         shapes = torch.stack([-1 / stretch, -stretch, 1 / stretch, stretch], dim=-1) / 2
         cells = torch.stack([torch.cat([shapes * size for size in own]) for own in sizes.tolist()])
         self.register_buffer("cells", cells, persistent=False)
+
+    @classmethod
+    def of(
+        cls, settings: ModelSettings, strides: tuple[int, ...], size_range: tuple[float, float]
+    ) -> Self:
+        return cls(strides, size_range, settings.anchor_scales, settings.anchor_ratios)
 
     def forward(self, levels: list[Tensor]) -> Tensor:
         """All anchors as (A, 4), ordered by level, row, column, size and ratio."""

@@ -9,6 +9,8 @@ from torch import Tensor
 from torchvision.ops import batched_nms, box_convert, box_iou
 from torchvision.ops import nms as torchvision_nms
 
+from handnet.config.settings import DetectionSettings
+
 MAX_LOG_GROWTH = math.log(1000 / 16)  # keeps exp() finite for an untrained head
 MIN_SIDE = 1.0
 TINY_AREA = 1e-6  # padding has none
@@ -95,6 +97,16 @@ def vote(kept: ScoredBoxes, candidates: ScoredBoxes, iou: float) -> ScoredBoxes:
     weights = -2 * F.softplus(-candidates.scores[:, None])
     shares = weights.where(agrees, torch.finfo(weights.dtype).min).softmax(dim=-1)
     return kept._replace(boxes=(shares[..., None] * voters[:, None]).sum(dim=2))
+
+
+def final_hands(candidates: ScoredBoxes, settings: DetectionSettings) -> ScoredBoxes:
+    """NMS and voting, from logits to scores. A sure model's scores would tie at 0 and 1."""
+    return voted_on(nms(candidates, settings.nms, settings.max_hands), candidates, settings.voting)
+
+
+def voted_on(kept: ScoredBoxes, candidates: ScoredBoxes, voting: float | None) -> ScoredBoxes:
+    kept = vote(kept, candidates, voting) if voting else kept
+    return kept._replace(scores=kept.scores.sigmoid().where(kept.valid, -torch.inf))
 
 
 def _survives(boxes: Tensor, scores: Tensor, iou: float) -> Tensor:

@@ -22,21 +22,27 @@ from handnet.structures import Batch
 
 
 class ReconRCNN(TwoStageDetector):
-    LOSSES = ("box", "classification", "attributes", "reconstruction", "adversarial", "kl")
+    LOSSES = (
+        "box",
+        "classification",
+        "attributes",
+        "orientation",
+        "reconstruction",
+        "adversarial",
+        "kl",
+    )
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         settings = config.model
         self.backbone = FPN(settings)
-        anchors = Anchors(settings, self.backbone.strides, self.detection.anchor_sizes)
+        anchors = Anchors.of(settings, self.backbone.strides, self.detection.anchor_sizes)
         self.learns_overlap = settings.scores == "overlap"
         self.rpn = RPN(settings.channels, anchors, self.learns_overlap)
         self.pool = RoIAlign(settings, anchors)
         self.box_head = BoxHead(settings)
         self.decoder = VAE(settings) if config.decoder else None
-        self.attribute_heads = AttributeHeads(
-            config.attributes, lambda count: attribute_head(settings, count)
-        )
+        self.attribute_heads = AttributeHeads(config, lambda count: attribute_head(settings, count))
 
     def forward(self, batch: Batch, recipe: Recipe) -> TrainingOutput:
         """Every loss term but the adversarial one, which needs the discriminator's step first."""

@@ -32,7 +32,7 @@ def test_oxford_corners_are_y_then_x_and_only_the_box_is_clipped(tmp_path):
     write_oxford_image(tmp_path, [corners | {"handtype": "L"}, corners | {"handtype": ""}, corners])
     labelled, *unlabelled = source_dataset(tmp_path).splits["train"][0].hands
     points = ((90, 10), (110, 20), (100, 40), (80, 30))
-    assert labelled == Hand((80, 10, 100, 40), points, {"side": "left"})
+    assert labelled == Hand((80, 10, 100, 40), points, {"side": "left"}, has_heading=True)
     assert [hand.attributes for hand in unlabelled] == [{}, {}]
 
 
@@ -139,7 +139,7 @@ def test_an_attribute_that_could_not_be_reported_is_refused(tmp_path, dataset, a
 def test_a_newer_conversion_is_refused(tmp_path, dataset):
     converted.write_dataset(dataset, tmp_path)
     coco = json.loads((tmp_path / "test.json").read_text())
-    coco["info"]["handnet"]["format_version"] = 3
+    coco["info"]["handnet"]["format_version"] = 4
     (tmp_path / "test.json").write_text(json.dumps(coco))
     with pytest.raises(HandnetError, match="upgrade handnet"):
         source_dataset(tmp_path)

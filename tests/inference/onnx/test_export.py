@@ -4,8 +4,8 @@ import subprocess
 import sys
 import tomllib
 import venv
+from functools import partial
 from importlib import metadata
-from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -14,32 +14,35 @@ import pytest
 import torch
 from packaging.requirements import Requirement
 from PIL import Image
-from support import REPOSITORY, TUNED, detector_of, tiny_model
+from support import NANO, REPOSITORY, TUNED, detector_of, tiny_model
 
 from handnet import HandDetector
 from handnet.errors import HandnetError
-from handnet.inference.onnx.engine import OnnxEngine
-from handnet.inference.onnx.export import agreement, export_onnx
-from handnet.inference.torch_engine import TorchEngine
+from handnet.inference.onnx.agreement import agreement
+from handnet.inference.onnx.export import Export
 from handnet.models.hand_model import HandModel
+from handnet.rectangles import angle_gaps, angles_of
 from handnet.structures import Detections, box_ious
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(
-    scope="module", params=[TUNED, ["model.architecture=msp_rfcn"]], ids=["recon", "msp"]
+    scope="module",
+    params=[TUNED, ["model.architecture=msp_rfcn"], NANO],
+    ids=["recon", "msp", "nano"],
 )
 def exported(request, tmp_path_factory):
     attributes = {"class": ("a", "👍", "c"), "side": ("left", "right")}
-    model, _ = tiny_model(*request.param, attributes=attributes)
+    orientation = "heading" if request.param in (TUNED, NANO) else "rectangle"
+    model, _ = tiny_model(*request.param, attributes=attributes, orientation=orientation)
     folded = model.config.model.model_copy(update={"pretrained": request.param == TUNED})
     model = HandModel(model.config.model_copy(update={"model": folded}))
     for weight in model.parameters():  # an untrained head gives every region the same score
         weight.data += 0.03 * torch.randn_like(weight)
     scores = detector_of(model)(picture((200, 150)), 0).scores
     model.config = model.config.model_copy(update={"threshold": float(scores[2:4].mean())})
-    export_onnx(model, path := tmp_path_factory.mktemp("export") / "hands.onnx")
+    Export(model).write(path := tmp_path_factory.mktemp("export") / "hands.onnx")
     return model, path
 
 
@@ -56,6 +59,7 @@ def test_it_finds_what_pytorch_finds_at_any_size(exported, size):
     twin = box_ious(theirs.boxes[:1], ours.boxes).argmax()
     np.testing.assert_allclose(ours.scores[twin], theirs.scores[0], atol=0.005)
     np.testing.assert_allclose(ours.boxes[twin], theirs.boxes[0], atol=max(size) / 200)
+    np.testing.assert_allclose(ours.corners[twin], theirs.corners[0], atol=max(size) / 100)
     assert ours[twin].attributes["class"].value == theirs[0].attributes["class"].value
     assert HandDetector.load(path)(picture(size), 1).to_records() == []
 
@@ -81,6 +85,18 @@ def test_the_manuals_lines_need_onnxruntime_and_no_handnet(exported):
     assert str(REPOSITORY).encode() not in path.read_bytes()
 
 
+def test_the_graphs_own_angles_are_those_of_its_corners(exported):
+    session = onnxruntime.InferenceSession(exported[1])
+    inputs = {"image": np.asarray(picture((200, 150))), "threshold": np.zeros(1, np.float32)}
+    names = [output.name for output in session.get_outputs()]
+    outputs = dict(zip(names, session.run(None, inputs), strict=True))
+    if exported[0].config.orientation == "rectangle":
+        assert "corners" in outputs and "angle" not in outputs
+    else:
+        assert angle_gaps(outputs["angle"], angles_of(outputs["corners"])).max() < 0.01
+        assert 0 <= outputs["angle"].min() < outputs["angle"].max() < 360
+
+
 def test_the_commands_take_the_file(exported, handnet, oxford_folder, tmp_path):
     model, path = exported
     model.save(tmp_path / "model")
@@ -102,13 +118,16 @@ def test_a_transformer_in_windows_is_exported_for_images_of_any_size(tmp_path):
     model, _ = tiny_model(*changes, "pretrain.detection.image_size=320")
     for weight in model.parameters():
         weight.data += 0.03 * torch.randn_like(weight)
-    assert export_onnx(model, tmp_path / "hands.onnx") > 0.9
+    assert Export(model).write(tmp_path / "hands.onnx") > 0.9
 
 
 def test_the_check_notices_other_weights(exported):
     model, path = exported
     other, _ = tiny_model("seed=1", attributes=model.config.attributes)
-    assert agreement(TorchEngine(other), OnnxEngine(path)) < 0.2
+    assert (
+        agreement(*(partial(d, threshold=0) for d in (detector_of(other), HandDetector.load(path))))
+        < 0.2
+    )
 
 
 @pytest.mark.parametrize(
@@ -119,7 +138,7 @@ def test_the_check_passes_over_trailing_boxes_but_never_the_best(scores, share):
 
     def engine(shift):
         boxes = np.array([[0, 0, 9, 9], [20 + shift, 20, 29 + shift, 29]], float)[-len(scores) :]
-        return SimpleNamespace(find=lambda *_: [Detections(boxes, np.array(scores))])
+        return lambda _: Detections(boxes, np.array(scores))
 
     assert agreement(engine(0), engine(5)) == share
 

@@ -44,7 +44,9 @@ def test_identities_last(kind):
     scores = []
     for random in map(np.random.default_rng, range(12)):
         boxes, is_seen = paths(kind, random)
-        scores.append(idf1(boxes, is_seen, tracked(as_detected(boxes, is_seen, random))))
+        scores.append(
+            idf1(boxes.clip(0, SIZE * 2), is_seen, tracked(as_detected(boxes, is_seen, random)))
+        )
     assert np.mean(scores) >= 90, scores
 
 

@@ -1,0 +1,1 @@
+"""A one-stage detector for real time."""
