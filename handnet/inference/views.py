@@ -23,20 +23,25 @@ def views_of(
     image: Image.Image, settings: DetectionSettings, image_size: int | None = None
 ) -> list[View]:
     """The fine one, and any coarse one, which is made from it."""
-    views, size, picture = [], image.size, image
-    pixels = None
+    views, size, picture, pixels = [], image.size, image, None
     for longer_side in filter(None, (image_size or settings.image_size, settings.coarse_size)):
         factor = longer_side / max(size)
-        width, height = size = max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
+        size = max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
         if settings.antialias:
             picture = picture.resize(size, Image.Resampling.BILINEAR)
             pixels = pil_to_tensor(picture)[None]
         else:
-            larger = pil_to_tensor(image)[None].float() if pixels is None else pixels
-            pixels = F.interpolate(larger, (height, width), mode="bilinear")
+            pixels = _sampled(pil_to_tensor(image)[None] if pixels is None else pixels, size)
         sides = torch.tensor(size * 2, dtype=torch.float)
         views.append(View(padded(pixels), sides, np.divide(size * 2, image.size * 2)))
     return views
+
+
+def _sampled(pixels: Tensor, size: tuple[int, int]) -> Tensor:
+    """Few pixels of a large photograph are read, so it is thinned out before it becomes floats."""
+    step = max(1, max(pixels.shape[2:]) // max(size) // 2)
+    top, left = (min(step // 2, side - 1) for side in pixels.shape[2:])
+    return F.interpolate(pixels[..., top::step, left::step].float(), size[::-1], mode="bilinear")
 
 
 def padded(pixels: Tensor) -> Tensor:

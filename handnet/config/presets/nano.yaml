@@ -9,7 +9,7 @@ pretrain: &recipe # runs only with finetune.start=pretrain
   # This backbone's weights are a fifth the size of the large one's, and so must its steps be.
   optimizer: {learning_rate: 0.005, backbone_factor: 0.03, frozen_stages: 1}
   # One small network shares all tasks, so the score must outweigh the others.
-  loss: {classification: 4, box: 1.5, attributes: 0.15, orientation: 0.08}
+  loss: {classification: 4, box: 1.5, attributes: 0.15, orientation: 0.08, adversarial: 0, kl: 0}
   sampling: {regions: 12}
   detection: {image_size: 416, coarse_size: null, antialias: false, anchor_sizes: [26, 190],
     candidates: 100, nms: 0.5, max_hands: 20}

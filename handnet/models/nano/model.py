@@ -84,7 +84,7 @@ class Nano(Detector):
 
 def _cells(level: Tensor, points: Tensor) -> Tensor:
     """From (B, N, 2, GRID) x and y, in cells, to the (B, N, GRID² × C) features under them."""
-    x, y = points.long().unbind(dim=2)
+    x, y = points.long().clamp(min=0).unbind(dim=2)  # a diverged model's are NaN
     height, width = level.shape[2:]
     places = y.clamp(max=height - 1)[..., None] * width + x.clamp(max=width - 1)[..., None, :]
     rows = batched_gather(level.permute(0, 2, 3, 1).flatten(1, 2), places.flatten(1))
