@@ -53,7 +53,10 @@ class Nano(Detector):
     def detect(self, images: Tensor, size: Tensor, proposal_count: int = 0) -> Predictions:
         levels, predictions = self._predict(images)
         candidates = predictions.best(size, self.detection.candidates)
-        return self._described(levels, final_hands(candidates, self.detection))
+        hands = self._described(levels, final_hands(candidates, self.detection))
+        if not proposal_count:
+            return hands
+        return hands._replace(proposals=predictions.propose(size, self.detection, proposal_count))
 
     def detect_without_nms(self, images: Tensor, size: Tensor) -> Predictions:
         levels, predictions = self._predict(images)
