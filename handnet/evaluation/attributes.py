@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from handnet.evaluation.pr_curve import Case, PRCurve, assign
-from handnet.structures import Detections, Labels, Sample
+from handnet.evaluation.pr_curve import FORGIVEN, Case, PRCurve, assign
+from handnet.structures import Detections, Labels, Sample, box_ious
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,28 @@ def _score(
         counts.update((value, reported.get(hand, "")) for hand, value in enumerate(truth) if value)
     values = sorted({value for pair in counts for value in pair if value})
     confusion = np.array([[counts[row, column] for column in (*values, "")] for row in values])
-    pr_curves = {
-        value: PRCurve.of((Case.of_value(*pair, name, value) for pair in pairs), len(pairs))
+    return AttributeScores(values, confusion, _average_precisions(pairs, name, labelled))
+
+
+def _average_precisions(
+    pairs: list[tuple[Sample, Detections]], name: str, labelled: list[str]
+) -> dict[str, float]:
+    """As `Case.of_value` would give, in one pass: each detection reports one value only."""
+    outcomes, hand_counts = [], Counter[str]()
+    for sample, found in pairs:
+        truth, (claims, chances) = sample.values_of(name), found.attributes[name]
+        is_ignored, boxes = sample.is_ignored | (truth == ""), sample.boxes
+        order = np.argsort(-(scores := found.scores * chances), kind="stable")
+        ranked, hands = found.boxes[order], boxes[~is_ignored]
+        ious = box_ious(ranked, hands) * (claims[order, None] == truth[~is_ignored])
+        taken = assign(ranked, hands, boxes[is_ignored], ious=ious)
+        counted = order[taken != FORGIVEN]
+        outcomes.append((claims[counted], scores[counted], taken[taken != FORGIVEN] >= 0))
+        hand_counts.update(truth[~is_ignored].tolist())
+    claims, scores, is_hit = map(np.concatenate, zip(*outcomes, strict=True))
+    return {
+        value: PRCurve.of_outcomes(
+            scores[own := claims == value], 1.0 * is_hit[own], hand_counts[value], len(pairs)
+        ).average_precision
         for value in labelled
     }
-    return AttributeScores(
-        values, confusion, {v: r.average_precision for v, r in pr_curves.items()}
-    )

@@ -80,6 +80,12 @@ class PRCurve:
             outcomes.append(np.column_stack([case.scores[order], taken >= 0])[taken != FORGIVEN])
             hand_count += len(case.hands)
         scores, is_hit = np.concatenate(outcomes).T
+        return cls.of_outcomes(scores, is_hit, hand_count, image_count)
+
+    @classmethod
+    def of_outcomes(
+        cls, scores: np.ndarray, is_hit: np.ndarray, hand_count: int, image_count: int
+    ) -> Self:
         # No threshold can part equal scores, so they make one step.
         _, steps = np.unique(-scores, return_inverse=True)
         hits, alarms = (np.r_[0, np.bincount(steps, w).cumsum()] for w in (is_hit, 1 - is_hit))

@@ -1,6 +1,8 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 from support import found, sample_with
 
@@ -11,6 +13,7 @@ from handnet.evaluation.detections_file import read_detections
 from handnet.evaluation.plots import plot_confusion
 from handnet.evaluation.pr_curve import Case, PRCurve
 from handnet.evaluation.sheets import find_mistakes
+from handnet.structures import Detections, Hand, Labels, Sample
 
 BOXES = [(100 * n, 0, 100 * n + 50, 50) for n in range(5)]
 
@@ -78,3 +81,26 @@ def test_equal_scores_do_not_depend_on_their_order():
     for rows in ((hit, alarm), (alarm, hit)):
         case = Case.of(sample_with(BOXES[0]), found(*rows))
         assert PRCurve.of([case], 1).average_precision == 50
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_pass_gives_each_values_own_curve(seed):
+    random, samples, detections = np.random.default_rng(seed), [], []
+    for _ in range(20):
+        boxes = np.tile(random.uniform(0, 40, (4, 2)), 2) + np.array([0, 0, 30, 30])
+        values = random.choice(["a", "b", "c", ""], 4)
+        hands = tuple(
+            Hand(tuple(box), None, {"class": value} if value else {}, random.random() < 0.1)
+            for box, value in zip(boxes, values.tolist(), strict=True)
+        )
+        samples.append(Sample(Path("a"), "a", 99, 99, hands))
+        near = boxes.repeat(3, axis=0) + random.normal(0, 3, (12, 4))
+        labels = Labels(random.choice(["a", "b", "d"], 12), random.random(12))
+        detections.append(Detections(near, random.random(12), {"class": labels}).best())
+    scores = score_attributes(samples, detections)["class"].average_precisions
+    for value in "abc":
+        cases = (
+            Case.of_value(*pair, "class", value) for pair in zip(samples, detections, strict=True)
+        )
+        assert scores[value] == pytest.approx(PRCurve.of(cases, 20).average_precision)
+    assert scores["a"] > 0
