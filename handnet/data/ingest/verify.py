@@ -10,7 +10,7 @@ from handnet.data.formats.annotations import Entry, Problems
 from handnet.data.formats.file_index import FileIndex
 from handnet.data.ingest.classes import Classes
 from handnet.data.ingest.coordinates import Frame, evident_frame, place, usual_frame
-from handnet.data.splits.seen import fingerprint
+from handnet.data.splits.seen import fingerprints
 from handnet.errors import HandnetError
 from handnet.images import ImageFacts, examine_image
 from handnet.structures import Hand, Sample
@@ -34,6 +34,7 @@ def verify_entries(
     """Those without a problem."""
     facts = _examine_all([entry.image for entry in entries], files, problems)
     readable = [entry for entry in entries if entry.image in facts]
+    prints = dict(zip(facts, fingerprints([*facts.values()]), strict=True))
     frames: dict[str, Frame | None] = {}
     for entry in readable:
         with problems.noted(entry.where, entry.image):
@@ -45,7 +46,11 @@ def verify_entries(
         if frame is None and image.orientation != 1 and entry.annotations:
             cause = "the labels may mean it with or without its EXIF rotation, and others do both"
             problems.add(entry.where, cause, entry.image)
-        verified.append(_inspect(entry, image, frame or "upright", classes, files, problems))
+        verified.append(
+            _inspect(
+                entry, image, prints[entry.image], frame or "upright", classes, files, problems
+            )
+        )
     return [each for each in verified if each.sample.path not in problems.images]
 
 
@@ -67,6 +72,7 @@ def _examine_all(paths: list[Path], files: FileIndex, problems: Problems) -> dic
 def _inspect(
     entry: Entry,
     image: ImageFacts,
+    fingerprint: str,
     frame: Frame,
     classes: Classes,
     files: FileIndex,
@@ -85,6 +91,6 @@ def _inspect(
                     Hand(placed.box, placed.corners, attributes, raw.ignored, raw.has_heading)
                 )
     name = entry.name or files.name(entry.image)
-    origin = entry.video, entry.image_id, fingerprint(image)
+    origin = entry.video, entry.image_id, fingerprint
     sample = Sample(entry.image, name, *image.size, tuple(hands), *origin)
     return VerifiedImage(sample, entry.split, image, labels, empty_boxes)

@@ -1,14 +1,14 @@
 """The images that a model was trained on, as hashes from which no picture can be recovered."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.fft import dctn
 
-from handnet.data.splits.similarity import BLANK, Thumbnails
+from handnet.data.splits.similarity import BLANK, CHUNK, Thumbnails
 from handnet.images import ImageFacts
 from handnet.structures import Sample
 
@@ -17,13 +17,16 @@ RECORD = np.dtype([("digest", "<u8"), ("phash", "<u8"), ("colour", "u1", 3), ("b
 MAX_BITS, MAX_LEVELS = 6, 3  # by which a recompressed or resized copy differs
 
 
-def fingerprint(image: ImageFacts) -> str:
+def fingerprints(images: Sequence[ImageFacts]) -> Iterator[str]:
     """A digest of the pixels, a perceptual hash (0 for a blank image) and the mean colour."""
-    thumbnail = Thumbnails.of([image])
-    low = dctn(thumbnail.luma[0].astype(float))[:8, :8]
-    phash = np.packbits((low > np.median(low)) & (thumbnail.contrast[0] >= BLANK))
-    colour = np.array([thumbnail.luma.mean(), *thumbnail.coarse[0, -2:]]).astype(np.uint8)
-    return image.digest[-16:] + phash.tobytes().hex() + colour.tobytes().hex()
+    for start in range(0, len(images), CHUNK):
+        thumbnails = Thumbnails.of(chunk := images[start : start + CHUNK])
+        low = dctn(thumbnails.luma.astype(float), axes=(1, 2))[:, :8, :8].reshape(-1, 64)
+        bits = (low > np.median(low, axis=1)[:, None]) & (thumbnails.contrast >= BLANK)[:, None]
+        colours = np.column_stack([thumbnails.luma.mean(axis=(1, 2)), thumbnails.coarse[:, -2:]])
+        rows = np.hstack([np.packbits(bits, axis=1), colours.astype(np.uint8)])
+        for image, row in zip(chunk, rows, strict=True):
+            yield image.digest[-16:] + row.tobytes().hex()
 
 
 @dataclass(frozen=True)
