@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -16,13 +17,24 @@ class Checkpoints:
         self.folder = folder
         self.damaged: list[str] = []
         self._latest: str | None = None
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
 
     def save(self, state: dict[str, Any], position: tuple[int, bool]) -> None:
-        buffer = io.BytesIO()
-        torch.save(state, buffer)
+        """Copies the state, and writes it while training goes on. One copy is held at a time."""
+        self.wait()
+        torch.save(state, buffer := io.BytesIO())
+        self._writing = self._writer.submit(self._write, buffer.getvalue(), position)
+
+    def wait(self) -> None:
+        """Until the last one is written. It raises what went wrong with that."""
+        writing, self._writing = self._writing, None
+        if writing:
+            writing.result()
+
+    def _write(self, content: bytes, position: tuple[int, bool]) -> None:
         step, is_validated = position
-        name = f"step-{step:09}.{is_validated:d}-{_ending(buffer.getvalue())}"
-        self.folder.write(name, buffer.getvalue())
+        self.folder.write(name := f"step-{step:09}.{is_validated:d}-{_ending(content)}", content)
         for old in set(self.folder.names()) - {name, self._latest}:
             self.folder.remove(old)
         self._latest = name

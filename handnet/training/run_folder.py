@@ -53,11 +53,14 @@ class RunFolder:
             yield f"resuming from step {trainer.steps_done}"
             yield list(trainer.history)
         due = time.monotonic() + checkpoint_seconds
-        for record in trainer.run():
-            if is_writer and (record.is_validation or time.monotonic() >= due):
-                checkpoints.save(trainer.state_dict(), record.position)
-                due = time.monotonic() + checkpoint_seconds
-            yield [record]
+        try:
+            for record in trainer.run():
+                if is_writer and (record.is_validation or time.monotonic() >= due):
+                    checkpoints.save(trainer.state_dict(), record.position)
+                    due = time.monotonic() + checkpoint_seconds
+                yield [record]
+        finally:
+            checkpoints.wait()
         if is_writer:
             with tempfile.TemporaryDirectory() as scratch:
                 trainer.best.save(Path(scratch))

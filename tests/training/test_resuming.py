@@ -1,17 +1,19 @@
 """A run that is broken off ends with the weights of an unbroken one, bit for bit."""
 
 import itertools
+import threading
 
 import pytest
 import torch
-from support import tiny_model
+from support import full_disk, tiny_model
 from worker_tasks import break_and_resume
 
+from handnet.training.checkpoints import Checkpoints
 from handnet.training.hardware import Hardware
 from handnet.training.loop import Trainer
 from handnet.training.run_folder import RunFolder
 from handnet.utils.files import digest_path
-from handnet.utils.storage import Folder
+from handnet.utils.storage import DiskFolder, Folder
 
 # Records come at steps 10, 12, 12 (validation), 20, 24 and 24 (validation).
 RECIPE = ("pretrain.crops_per_epoch=24", "pretrain.batch_size=2")
@@ -69,3 +71,22 @@ def test_three_workers_resume_exactly_too(dataset, tmp_path):
     """With two, the order of a sum cannot matter."""
     torch.multiprocessing.spawn(break_and_resume, (dataset, tmp_path), nprocs=3)
     assert results(tmp_path / "broken") == results(tmp_path / "whole")
+
+
+def test_training_does_not_wait_for_a_write_but_hears_of_its_failure(tmp_path):
+    may_write = threading.Event()
+
+    class Slow(DiskFolder):
+        def put(self, name, source):
+            assert may_write.wait(30)
+            super().put(name, source)
+
+    checkpoints, weights = Checkpoints(Slow(str(tmp_path))), torch.zeros(9999)
+    checkpoints.save({"weights": weights}, (1, False))
+    weights += 1
+    may_write.set()
+    checkpoints.wait()
+    with full_disk(1000), pytest.raises(OSError, match="too large"):
+        checkpoints.save({"weights": weights}, (2, False))
+        checkpoints.wait()
+    assert not Checkpoints(Folder.at(tmp_path)).load()["weights"].any()
