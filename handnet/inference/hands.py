@@ -113,7 +113,9 @@ def _draw_orientation(pen: ImageDraw.ImageDraw, hand: FoundHand, line: int) -> N
         pen.polygon(hand.corners, outline="white", width=line // 2)
     if hand.angle is not None:
         along, across = axes_of(corners := np.array(hand.corners))
-        head = corners[2:].mean(axis=0) + np.array([across, along, -across]) * min(0.2, 8 * line / np.hypot(*along))
+        head = corners[2:].mean(axis=0) + np.array([across, along, -across]) * min(
+            0.2, 8 * line / np.hypot(*along)
+        )
         pen.polygon(head.ravel().tolist(), fill=hand.colour, outline="white")
 
 
