@@ -29,6 +29,7 @@ compute:                           # changes speed, and reruns nothing
   loader_workers: auto             # processes that cut crops for each worker
   mixed_precision: true            # bfloat16, on GPUs and CPUs that have it
   compile: false                   # torch.compile the backbone: a slow start, for long runs
+  cuda_graph: true                 # replay each step on a GPU; false launches it anew, under DDP
   max_gpus: null                   # what an autoscaling cluster can grow to; null: the GPUs there now
   storage: null                    # s3:// or a path that all nodes share; null: work/storage
   checkpoint_seconds: 120.0        # between checkpoints within an epoch

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
@@ -163,14 +163,23 @@ class Batch(NamedTuple):
     rectangles: torch.Tensor  # (B, G, 4), as `rectangle_label` gives them
     is_exhaustive: torch.Tensor  # (B,); else what is far from every label may be a hand too
     labels: dict[str, torch.Tensor]  # (B, G) for each attribute: a value's index, or UNLABELLED
-    seeds: list[int]  # each crop's own source of random draws
+    seeds: torch.Tensor  # (B,): each crop's own source of random draws
     names: list[str]
 
+    @property
+    def tensors(self) -> list[torch.Tensor]:
+        return [*self._plain_tensors.values(), *self.labels.values()]
+
+    def map(self, change: Callable[[torch.Tensor], torch.Tensor]) -> Batch:
+        changed: dict[str, Any] = {n: change(part) for n, part in self._plain_tensors.items()}
+        return self._replace(labels={n: change(part) for n, part in self.labels.items()}, **changed)
+
     def to(self, device: torch.device) -> Batch:
-        values = self._asdict().items()
-        moved = {n: v.to(device, non_blocking=True) for n, v in values if hasattr(v, "to")}
-        labels = {name: label.to(device, non_blocking=True) for name, label in self.labels.items()}
-        return self._replace(labels=labels, **moved)
+        return self.map(lambda part: part.to(device, non_blocking=True))
+
+    @property
+    def _plain_tensors(self) -> dict[str, torch.Tensor]:
+        return {name: part for name, part in self._asdict().items() if hasattr(part, "to")}
 
 
 def has_hands(samples: Sequence[Sample]) -> bool:

@@ -64,6 +64,7 @@ class ComputeSettings(Section):
     loader_workers: Whole | Auto = "auto"
     mixed_precision: bool = True
     compile: bool = False
+    cuda_graph: bool = True
     max_gpus: Count | None = None
     storage: Address | None = None
     checkpoint_seconds: NonNegative = 120.0

@@ -68,6 +68,5 @@ def collate(crops: list[Crop], attributes: Attributes, seeds: list[int], names: 
                     labels[name][row, column] = attributes[name].index(value)
     images = torch.from_numpy(np.stack([crop.image for crop in crops])).permute(0, 3, 1, 2)
     is_exhaustive = torch.tensor([crop.is_exhaustive for crop in crops])
-    return Batch(
-        images, boxes, is_hand, is_ignored, rectangles, is_exhaustive, labels, seeds, names
-    )
+    hands = boxes, is_hand, is_ignored, rectangles
+    return Batch(images, *hands, is_exhaustive, labels, torch.tensor(seeds), names)

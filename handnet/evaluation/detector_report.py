@@ -11,7 +11,6 @@ from handnet.evaluation.held_out import without_seen
 from handnet.evaluation.proposals import COUNTS
 from handnet.evaluation.report import BaseReport, Report, in_words
 from handnet.evaluation.sources import Metrics, across_sources, false_alarm_rate
-from handnet.images import load_image
 from handnet.inference.detector import HandDetector
 from handnet.structures import Dataset, Detections, Sample, by_source, has_hands
 from handnet.utils.progress import with_progress
@@ -24,10 +23,8 @@ def report_on(
     dataset = without_seen(dataset, split, detector.engine.config)
     if not (samples := dataset.splits[split]):
         raise HandnetError(f"the {split} split of {dataset.name} has no image")
-    results = [
-        detector.find(load_image(sample.path), max(COUNTS))
-        for sample in with_progress(samples, "Detecting")
-    ]
+    paths = (sample.path for sample in with_progress(samples, "Detecting"))
+    results = list(detector.find_each(paths, max(COUNTS)))
 
     def report(part: Dataset, places: list[int]) -> BaseReport:
         own, hands = [samples[n] for n in places], [results[n][0] for n in places]

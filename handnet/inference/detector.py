@@ -12,7 +12,7 @@ from PIL import Image
 from handnet.config.types import IMAGE_SIZES
 from handnet.errors import HandnetError
 from handnet.images import ImageLike, load_image
-from handnet.inference.engine import Engine
+from handnet.inference.engine import Engine, Found
 from handnet.inference.hands import Hands
 from handnet.inference.tiles import find_in_tiles
 from handnet.structures import Attributes, Detections, Orientation
@@ -197,9 +197,13 @@ class HandDetector:
         detect = sequence.frame_detector(self, threshold, track)
         return sequence.hands_in(video, detect, sequence.Selection(**selection), rate, bgr, images)
 
-    def find(
-        self, image: Image.Image, proposal_count: int = 0
-    ) -> tuple[Detections, Detections | None]:
+    def find_each(self, images: Iterable[ImageLike], proposal_count: int = 0) -> Iterator[Found]:
+        """What `find` gives for each. A GPU takes them in batches."""
+        if self.tiles:
+            return (self.find(load_image(image)) for image in images)
+        return self.engine.find_each(images, proposal_count, self.image_size)
+
+    def find(self, image: Image.Image, proposal_count: int = 0) -> Found:
         """The hands of any score in an upright RGB image, and the proposals if it has those."""
         if not self.tiles:
             return self.engine.find(image, proposal_count, self.image_size)

@@ -35,6 +35,14 @@ class Predictions(NamedTuple):
     rectangles: Tensor | None = None  # (B, N, 4, 2) corners, `relative_to` their boxes
     proposals: ScoredBoxes | None = None
 
+    def to_cpu(self) -> "Predictions":
+        return Predictions(
+            self.hands.to_cpu(),
+            {name: chances.cpu() for name, chances in self.attributes.items()},
+            None if self.rectangles is None else self.rectangles.cpu(),
+            self.proposals and self.proposals.to_cpu(),
+        )
+
 
 class Detector(nn.Module, ABC):
     """Boxes are (B, N, 4), padded to a count that the settings fix, so that shapes are static."""
@@ -57,7 +65,8 @@ class Detector(nn.Module, ABC):
     def detect(self, images: Tensor, size: Tensor, proposal_count: int = 0) -> Predictions:
         """The hands in images of 0 to 255. `size` is width, height, width, height before padding.
 
-        `proposal_count` asks for that many proposals as well. It must not change the hands.
+        It is (4,), or (B, 1, 4). `proposal_count` asks for that many proposals as well.
+        It must not change the hands.
         """
 
     def detect_without_nms(self, images: Tensor, size: Tensor) -> Predictions:

@@ -37,6 +37,10 @@ class ModelConfig(Section):
     weights_sha256: str | None = None  # of the file beside it
     data: tuple[TrainingData, ...] = ()  # for those of `trained_on` that format 4 or later trained
 
+    @property
+    def has_headings(self) -> bool:
+        return self.orientation == "heading"
+
 
 def parse_config(content: bytes, origin: Path) -> ModelConfig:
     try:

@@ -9,9 +9,10 @@ from handnet.config.settings import LossSettings, Recipe
 from handnet.models.detector import Detector, Predictions, Responses
 from handnet.models.heads.roi_head import refine
 from handnet.models.heads.rpn import AnchorPredictions
-from handnet.models.ops.boxes import ScoredBoxes, clip, final_hands
+from handnet.models.ops.boxes import ScoredBoxes, clip
 from handnet.models.ops.losses import LossTerm
 from handnet.models.ops.matching import Matches, match
+from handnet.models.ops.nms import final_hands
 from handnet.structures import Batch
 
 

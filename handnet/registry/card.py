@@ -64,7 +64,7 @@ def _outputs(config: ModelConfig) -> Iterator[str]:
         yield f"- {_code(name)}: {', '.join(map(_code, values))}."
     if config.orientation:
         yield "- `corners`: the hand's rotated rectangle."
-    if config.orientation == "heading":
+    if config.has_headings:
         yield "- `angle`: degrees clockwise from up, wrist to fingers."
 
 

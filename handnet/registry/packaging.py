@@ -54,7 +54,7 @@ def _signature(config: ModelConfig) -> ModelSignature:
         fields += [Property(name, DataType.string), Property(f"{name}_score", DataType.double)]
     if config.orientation:
         fields.append(Property("corners", Array(Array(DataType.double))))
-    if config.orientation == "heading":
+    if config.has_headings:
         fields.append(Property("angle", DataType.double))
     return ModelSignature(
         Schema([ColSpec("binary", "image")]),

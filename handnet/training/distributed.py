@@ -1,14 +1,22 @@
 """What workers do together. Without a process group, each function serves a lone worker."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeVar
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from itertools import chain
+from typing import TypeVar
 
+import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from handnet.utils.cuda_graph import between_graphs
+
 T = TypeVar("T")
+
+# Of 1×1 kernels, whose two layouts are the same in memory.
+warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
 
 
 def rank() -> int:
@@ -22,7 +30,7 @@ def world_size() -> int:
 def sum_over_workers(tensor: Tensor) -> Tensor:
     total = tensor.detach().clone()
     if world_size() > 1:
-        dist.all_reduce(total)
+        between_graphs(lambda: dist.all_reduce(total))
     return total
 
 
@@ -34,21 +42,28 @@ def gather(value: T) -> list[T]:
     return values
 
 
-def map_in_turns(function: Callable[[Tensor], Tensor], tensors: list[Tensor]) -> list[Tensor]:
-    """Each worker maps a share of tensors that all hold. `function` keeps their shape and type."""
-    if world_size() == 1:
-        return [function(tensor) for tensor in tensors]
-    by_size = sorted(range(len(tensors)), key=lambda index: tensors[index].numel())
-    owners = {index: turn % world_size() for turn, index in enumerate(by_size)}
-    results = [
-        function(tensor).contiguous() if owners[index] == rank() else tensor.new_empty(tensor.shape)
-        for index, tensor in enumerate(tensors)
-    ]
-    transfers = [dist.broadcast(results[i], owner, async_op=True) for i, owner in owners.items()]
-    for transfer in transfers:
-        assert transfer is not None
-        transfer.wait()
-    return results
+def map_in_turns(
+    function: Callable[[Tensor], Tensor], stacks: list[Tensor], cost: Callable[[Tensor], int]
+) -> list[Tensor]:
+    """Each worker maps a part of stacks that all hold, maybe in place. Shapes and types stay."""
+    if world_size() == 1 or not stacks:
+        return [function(stack) for stack in stacks]
+    parts = [part for stack in stacks for part in stack.chunk(world_size())]
+    loads, owned = [0] * world_size(), [list[Tensor]() for _ in range(world_size())]
+    for part in sorted(parts, key=lambda part: -len(part) * cost(part[0])):
+        owner = loads.index(min(loads))
+        loads[owner] += len(part) * cost(part[0])
+        owned[owner].append(part)
+    sizes = [[part.numel() for part in own] for own in owned]
+    results = stacks[0].new_zeros(world_size(), max(map(sum, sizes)))
+    slots = [row[: sum(own)].split(own) for row, own in zip(results, sizes, strict=True)]
+    for part, slot in zip(owned[rank()], slots[rank()], strict=True):
+        slot.view_as(part).copy_(function(part))
+    own_results = results[rank()].clone()
+    between_graphs(lambda: dist.all_gather(list(results), own_results))
+    for part, slot in zip(chain(*owned), chain(*slots), strict=True):
+        part.copy_(slot.view_as(part))
+    return stacks
 
 
 def replicate(module: nn.Module) -> nn.Module:
@@ -64,8 +79,17 @@ def replicate(module: nn.Module) -> nn.Module:
     )
 
 
-def averaging_gradients(module: nn.Module, enabled: bool) -> AbstractContextManager[Any]:
-    """Gradients are exchanged once per step, in the last of its accumulated passes."""
-    if isinstance(module, DistributedDataParallel) and not enabled:
-        return module.no_sync()
-    return nullcontext()
+@contextmanager
+def averaging_gradients(module: nn.Module, enabled: bool) -> Iterator[None]:
+    """Gradients are exchanged once per step, in the last of its accumulated passes.
+
+    DDP does that during the backward pass. A module in a CUDA graph has none, and does it after.
+    """
+    has_ddp = isinstance(module, DistributedDataParallel)
+    with module.no_sync() if has_ddp and not enabled else nullcontext():  # type: ignore[operator]
+        yield
+    if enabled and not has_ddp and world_size() > 1:
+        gradients = [weight.grad for weight in module.parameters() if weight.grad is not None]
+        flat = [each.as_strided((each.numel(),), (1,)) for each in gradients]  # they are dense
+        means = sum_over_workers(torch.cat(flat)).div_(world_size())
+        torch._foreach_copy_(flat, means.split([*map(len, flat)]))

@@ -7,8 +7,6 @@ from itertools import zip_longest
 from typing import Any
 
 import torch
-from timm.utils.model_ema import ModelEmaV3
-from torch.optim.lr_scheduler import LambdaLR
 from torch.utils.data import DataLoader
 
 from handnet.config.settings import DataSettings, Recipe, SourceSettings
@@ -19,6 +17,7 @@ from handnet.models.hand_model import HandModel
 from handnet.models.model_config import TrainingData
 from handnet.structures import Dataset
 from handnet.training import distributed
+from handnet.training.averaging import WeightAverage
 from handnet.training.hardware import Hardware
 from handnet.training.history import (
     Record,
@@ -56,21 +55,15 @@ class Trainer:
         self.samples = in_one_box_style(samples)
         self.model = hardware.place(model).train()
         freeze_idle_weights(model, recipe)
-        self.average = ModelEmaV3(
-            model, recipe.optimizer.averaging, use_warmup=True, warmup_power=0.75
-        )
+        self.average = WeightAverage(model, recipe.optimizer.averaging)
         self.best: HandModel = copy.deepcopy(model).cpu()
         data = _training_data(dataset, sources)
         trained_on = *model.config.trained_on, *(each.title for each in data)
         self._describe_best(trained_on=trained_on, data=(*model.config.data, *data))
         retention = Retention(model.detector, retain) if retain and not earlier else None
         hardware.accelerate(model)
-        self.step = Step(model, recipe, hardware.mixed_precision, retention)
+        self.step = Step(model, recipe, hardware.mixed_precision, retention, hardware.cuda_graph)
         self.steps_per_epoch = steps_per_epoch(recipe, len(own))
-        self.schedules = {
-            name: LambdaLR(optimizer, lambda n: lr_factor(n, recipe, self.steps_per_epoch))
-            for name, optimizer in self.step.optimizers.items()
-        }
         self.history: list[Record] = []
 
     @property
@@ -99,15 +92,14 @@ class Trainer:
             waited += time.perf_counter() - asked
             # For backbones that draw from the global generator, as dropout does.
             torch.manual_seed(hash((self.seed, step, distributed.rank())) % 2**32)
-            rate = float(self.schedules["detector"].get_last_lr()[0])
-            self.step(passes)
-            for schedule in self.schedules.values():
-                schedule.step()
-            self.average.update(self.model, step)
+            factor = lr_factor(step - 1, self.recipe, self.steps_per_epoch)
+            self.step(passes, factor)
+            self.average.update(step)
             if step % STEPS_PER_RECORD == 0 or step == last:
                 metrics = {f"loss/{name}": mean for name, mean in self.step.losses.read().items()}
                 seconds = time.perf_counter() - started
                 speed = (step - self.steps_done) * self.recipe.batch_size / seconds
+                rate = factor * self.recipe.optimizer.learning_rate
                 pace = {"images_per_second": speed, "data_wait": waited / seconds}
                 yield Record(step, epoch, metrics | {"learning_rate": rate} | pace, seconds)
                 started, waited = time.perf_counter(), 0.0
@@ -135,12 +127,13 @@ class Trainer:
     def _validate(self, epoch: int) -> Record:
         started = time.perf_counter()
         self.hardware.expect_fixed_shapes(False)
-        scores = validate(self.average.module, self.dataset.splits["val"])
+        with self.hardware.validation_precision():
+            scores = validate(self.average.model, self.dataset.splits["val"])
         metrics = {f"val/{name}": value for name, value in scores.metrics.items()}
         record = Record(self.steps_done, epoch, metrics, time.perf_counter() - started)
         self.history.append(record)
         if best_record(self.history) is record:
-            self.best.load_state_dict(self.average.module.state_dict())
+            self.best.load_state_dict(self.average.model.state_dict())
             self._describe_best(threshold=scores.best_threshold)
         return record
 
@@ -161,11 +154,8 @@ class Trainer:
         self.history = decode_history(state["history"].encode())
 
     def _stateful_parts(self) -> dict[str, Any]:
-        return (
-            {"model": self.model, "average": self.average, "best": self.best}
-            | {f"{name} optimizer": part for name, part in self.step.optimizers.items()}
-            | {f"{name} schedule": part for name, part in self.schedules.items()}
-        )
+        models = {"model": self.model, "average": self.average.model, "best": self.best}
+        return models | {f"{name} optimizer": part for name, part in self.step.optimizers.items()}
 
 
 def _training_data(dataset: Dataset, sources: Sequence[SourceSettings]) -> list[TrainingData]:

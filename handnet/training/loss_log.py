@@ -1,5 +1,6 @@
 """Losses wait on their device until a few steps' worth are read at once."""
 
+import math
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -25,8 +26,8 @@ class DivergedError(HandnetError):
 
 
 class _Entry(NamedTuple):
-    name: str
-    share: Tensor
+    names: list[str]
+    shares: Tensor
     images: list[str]
 
 
@@ -38,23 +39,23 @@ class LossLog:
         self._entries: list[_Entry] = []
 
     def note(self, shares: dict[str, Tensor], images: list[str]) -> None:
-        """This worker's part of some losses, or the length of the GRADIENT."""
-        self._entries += [_Entry(name, share.detach(), images) for name, share in shares.items()]
+        """Copies this worker's part of some losses, or the length of the GRADIENT."""
+        self._entries.append(_Entry([*shares], torch.stack([*shares.values()]), images))
 
     def read(self) -> dict[str, float]:
         """The mean of each unweighted loss since the last reading, and their weighted `total`."""
         entries, self._entries = self._entries, []
-        totals = distributed.sum_over_workers(torch.stack([entry.share for entry in entries])).cpu()
-        values = defaultdict(list)
-        for entry, total in zip(entries, totals, strict=True):
-            if not total.isfinite():
-                raise _blame(entry)
-            values[entry.name].append(float(total))
+        shares = torch.cat([entry.shares for entry in entries])
+        totals, values = distributed.sum_over_workers(shares).tolist(), defaultdict(list)
+        origins = [(name, entry.images) for entry in entries for name in entry.names]
+        for place, (name, images) in enumerate(origins):
+            if not math.isfinite(totals[place]):
+                raise _blame(name, [] if shares[place].isfinite() else images)
+            values[name].append(totals[place])
         means = {name: sum(own) / len(own) for name, own in values.items() if name != GRADIENT}
         return means | {"total": sum(self.weights.get(name, 0) * m for name, m in means.items())}
 
 
-def _blame(entry: _Entry) -> DivergedError:
-    concerned = distributed.gather([] if entry.share.isfinite() else entry.images)
-    what = "the gradient" if entry.name == GRADIENT else f"the loss `{entry.name}`"
-    return DivergedError(what, sorted({image for images in concerned for image in images}))
+def _blame(name: str, own_images: list[str]) -> DivergedError:
+    what = "the gradient" if name == GRADIENT else f"the loss `{name}`"
+    return DivergedError(what, sorted(set().union(*distributed.gather(own_images))))

@@ -9,7 +9,7 @@ from handnet.errors import HandnetError
 from handnet.utils.devices import find_gpus
 
 CROPS_PER_CPU_WORKER = 4  # with fewer, exchanging gradients costs more than another process gains
-MAX_LOADERS = 8
+MAX_LOADERS = 12
 MAX_CPU_TRIALS = 4  # at once; further cores make each faster, which informs later trials sooner
 
 Node = dict[str, float]

@@ -6,10 +6,9 @@ from handnet.evaluation.attributes import attribute_metrics, score_attributes
 from handnet.evaluation.coco import score_coco
 from handnet.evaluation.orientation import orientation_metrics
 from handnet.evaluation.sources import Metrics, across_sources, false_alarm_rate, judgeable
-from handnet.inference.detector import HandDetector
 from handnet.inference.torch_engine import TorchEngine
 from handnet.models.hand_model import HandModel
-from handnet.structures import Detections, Sample, by_source, has_hands
+from handnet.structures import Sample, by_source, has_hands
 from handnet.training import distributed
 
 
@@ -20,11 +19,10 @@ class ValidationScores(NamedTuple):
 
 def validate(model: HandModel, samples: list[Sample]) -> ValidationScores:
     """Each image goes to exactly one worker, and all workers return the same scores."""
-    detector, workers = HandDetector(TorchEngine(model)), distributed.world_size()
-    own: list[Detections] = [
-        judgeable(s, detector(s.path, threshold=0)) for s in samples[distributed.rank() :: workers]
-    ]
-    shares = distributed.gather(own)
+    workers = distributed.world_size()
+    own = samples[distributed.rank() :: workers]
+    found = TorchEngine(model).find_each((sample.path for sample in own), 0)
+    shares = distributed.gather([judgeable(s, f[0]) for s, f in zip(own, found, strict=True)])
     detections = [shares[i % workers][i // workers] for i in range(len(samples))]
     overall, metrics = score_coco(samples, detections), {}
     for name, places in by_source(samples).items():

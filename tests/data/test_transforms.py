@@ -72,7 +72,9 @@ def test_workers_share_the_crops_of_one(dataset, workers):
             dataset.splits["train"], {}, tiny_settings().pretrain, 0, 1, rank, size
         )
         return [
-            (n, *pair) for n, b in enumerate(batches) for pair in zip(b.names, b.seeds, strict=True)
+            (n, *pair)
+            for n, b in enumerate(batches)
+            for pair in zip(b.names, b.seeds.tolist(), strict=True)
         ]
 
     assert sorted(c for rank in range(workers) for c in crops(rank, workers)) == sorted(crops(0, 1))

@@ -10,8 +10,9 @@ from torchvision.ops import nms as torchvision_nms
 
 from handnet.config.settings import ModelSettings
 from handnet.models.ops.anchors import Anchors
-from handnet.models.ops.boxes import ScoredBoxes, decode, encode, nms, with_image_index
+from handnet.models.ops.boxes import ScoredBoxes, decode, encode, with_image_index
 from handnet.models.ops.matching import Matches, match, sample
+from handnet.models.ops.nms import nms
 from handnet.models.ops.roi_align import RoIAlign
 
 

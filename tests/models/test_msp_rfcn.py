@@ -10,7 +10,7 @@ from handnet import HandDetector
 from handnet.config.presets import preset_settings
 from handnet.models.msp_rfcn.backbone import L2Norm
 from handnet.models.msp_rfcn.model import hardest
-from handnet.models.msp_rfcn.ps_roi_head import Maps, vote
+from handnet.models.msp_rfcn.ps_roi_head import Maps, _pool, _pool_by_lookup, vote
 from handnet.models.msp_rfcn.rpn import bilinear_doubling
 from handnet.training.initial_weights import Start, freeze_idle_weights, initial_model
 from handnet.training.step import Step
@@ -131,3 +131,10 @@ def test_the_papers_preset_takes_steps_on_both_backbones(backbone):
     before = model.detector.score_head.maps[0].weight.clone()
     assert all(math.isfinite(losses_of(step, batch)["total"]) for _ in range(2))
     assert not torch.equal(before, model.detector.score_head.maps[0].weight)
+
+
+def test_a_gpus_lookup_equals_torchvisions_pooling():
+    torch.manual_seed(0)
+    maps, corners = torch.randn(3, 2 * 9, 11, 14), 12 * torch.rand(3, 5, 2) - 2
+    boxes = torch.cat([corners, corners + 1 + 6 * torch.rand(3, 5, 2)], dim=-1)
+    torch.testing.assert_close(_pool_by_lookup(maps, boxes, 3, 2), _pool(maps, boxes, 3, 2))

@@ -6,8 +6,9 @@ from support import random_batch, tiny_model
 from torchvision.ops import box_iou, generalized_box_iou
 
 from handnet.models.heads.rpn import AnchorPredictions
-from handnet.models.ops.boxes import ScoredBoxes, nms, overlaps, vote
+from handnet.models.ops.boxes import ScoredBoxes, overlaps
 from handnet.models.ops.matching import ANCHORS_PER_HAND, match_best_fitting
+from handnet.models.ops.nms import nms, vote
 
 
 def grid(side):

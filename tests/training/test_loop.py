@@ -15,7 +15,7 @@ def trainer_for(dataset, *overrides):
 
 def test_the_best_epochs_average_is_kept(dataset):
     trainer = trainer_for(dataset, "epochs=4", "optimizer.learning_rate=0.02")
-    averages = {record.epoch: weights_of(trainer.average.module) for record in trainer.run()}
+    averages = {record.epoch: weights_of(trainer.average.model) for record in trainer.run()}
     best = best_record(trainer.history)
     assert same_weights(weights_of(trainer.best), averages[best.epoch])
     assert not same_weights(weights_of(trainer.model), averages[4])
@@ -27,7 +27,7 @@ def test_the_best_epochs_average_is_kept(dataset):
 def test_without_averaging_the_weights_themselves_are_validated(dataset):
     trainer = trainer_for(dataset, "optimizer.averaging=0")
     list(trainer.run())
-    torch.testing.assert_close(weights_of(trainer.average.module), weights_of(trainer.model))
+    torch.testing.assert_close(weights_of(trainer.average.model), weights_of(trainer.model))
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def test_every_weight_learns_from_exactly_one_optimizer():
     owned = [w for o in step.optimizers.values() for g in o.param_groups for w in g["params"]]
     assert sorted(map(id, owned)) == sorted(map(id, model.parameters()))
     step([random_batch([2, 1])])
-    assert model.detector.box_head.output.weight in step.optimizers["matrices"].state
+    assert model.detector.box_head.hidden[1].weight in step.optimizers["matrices"].state
     moved = {name for name, w in model.named_parameters() if not torch.equal(w, before[name])}
     taught = {name for name, w in model.named_parameters() if w.grad is not None and w.grad.any()}
     assert moved >= taught > {"detector.box_head.output.bias"}

@@ -2,6 +2,7 @@ import pytest
 import torch
 from support import losses_of, random_batch, same_weights, tiny_model, tiny_settings, weights_of
 
+from handnet.training.graphed_step import with_room_for
 from handnet.training.loss_log import DivergedError
 from handnet.training.optimizers import lr_factor
 from handnet.training.step import Step
@@ -101,22 +102,29 @@ def test_the_first_loss_that_is_not_finite_is_named_with_its_images(part, loss):
     "change",
     ["seed=0", "model.scores=overlap", "model.architecture=msp_rfcn", "model.architecture=nano"],
 )
-def test_a_step_waits_for_its_device_only_to_suppress_proposals(change, monkeypatch):
+def test_a_step_never_waits_for_its_device(change):
     """Tensors on the meta device have no values to read, and do not mix with the CPU's."""
     model, recipe = tiny_model(change, orientation="heading")
-    waits, meta, generator = [], torch.device("meta"), torch.Generator
-    monkeypatch.setattr(torch, "Generator", lambda _: generator())
-    monkeypatch.setattr(
-        "handnet.models.ops.boxes.batched_nms", lambda _, s, *__: waits.append(s) or s.long()[:9]
-    )
-    step = Step(model, recipe)
+    step, meta = Step(model, recipe), torch.device("meta")
     step.optimizers = {
         name: torch.optim.SGD(model.to(meta).parameters()) for name in step.optimizers
     }
     step.learning = list(model.detector.parameters())
     step([random_batch([2, 0, 1]).to(meta)])
-    assert len(waits) == ("nano" not in change)
     assert next(model.detector.attribute_heads.parameters()).grad.is_meta
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["seed=0", "model.scores=overlap", "model.architecture=msp_rfcn", "model.architecture=nano"],
+)
+def test_room_for_more_hands_changes_no_loss(change):
+    batch = random_batch([2, 0, 1])
+    plain, padded = (
+        losses_of(Step(*tiny_model(change, orientation="heading")), each)
+        for each in (batch, with_room_for(16, batch))
+    )
+    assert padded == pytest.approx(plain, rel=1e-5)
 
 
 @pytest.mark.parametrize(

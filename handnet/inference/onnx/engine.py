@@ -8,6 +8,7 @@ import onnxruntime
 from PIL import Image
 
 from handnet.errors import HandnetError, one_line
+from handnet.inference.engine import Engine
 from handnet.inference.onnx.outside_nms import find_at_fixed_size
 from handnet.models.model_config import parse_config
 from handnet.rectangles import relative_to
@@ -20,7 +21,7 @@ IMAGE_SIZE = "_image_size"  # the constant by which the graph resizes an image
 PROVIDERS = {"cuda": "CUDAExecutionProvider", "cpu": "CPUExecutionProvider"}
 
 
-class OnnxEngine:
+class OnnxEngine(Engine):
     def __init__(self, path: Path, device: str | None = None, threads: int = 0) -> None:
         self._path, self._device, self._threads = path, device, threads
         # Given bytes, it cannot follow a file's references to others on this machine.

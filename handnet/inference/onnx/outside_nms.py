@@ -31,7 +31,7 @@ def find_at_fixed_size(
     }
     rectangles = relative_to(boxes, rest[-1]) if config.orientation else None
     boxes = (boxes / scale).clip(0, image.size * 2)
-    found = Detections(boxes, scores, labels, rectangles, config.orientation == "heading")
+    found = Detections(boxes, scores, labels, rectangles, config.has_headings)
     found = found.select((scores > 0) & (box_areas(boxes) > 0)).best()
     overlaps, is_kept = box_ious(found.boxes, found.boxes), np.zeros(len(found), bool)
     for place, others in enumerate(overlaps > config.detection.nms):

@@ -15,6 +15,7 @@ from handnet.errors import HandnetError
 from handnet.models.backbones.conv import adopt_convolutions
 from handnet.models.backbones.fuse_bn import fuse_batch_norms
 from handnet.models.backbones.tiling import run_tiled
+from handnet.models.ops.layout import channels_last, with_channels_last_gradient
 
 SIZE_MULTIPLE = 32  # of an input's sides, so that every stride divides them
 SINGLE_LEVEL_STRIDE = 16  # Faster R-CNN's and R-FCN's
@@ -75,7 +76,7 @@ class Backbone(nn.Module):
         if SIZE_MULTIPLE % self.patch:  # `forward` brings the maps back to their strides
             size = [(side + self.patch - 1) // self.patch * self.patch for side in images.shape[2:]]
             images = F.interpolate(images, size, mode="bilinear")
-        outputs = self.body(_channels_last((images - self.mean) / self.std))
+        outputs = self.body(channels_last((images - self.mean) / self.std))
         is_flipped = getattr(self.body, "output_fmt", None) == "NHWC"
         return [output.permute(0, 3, 1, 2) if is_flipped else output for output in outputs]
 
@@ -86,9 +87,7 @@ class Backbone(nn.Module):
             size = (images.shape[2] // stride, images.shape[3] // stride)
             if level.shape[2:] != size:  # a plain transformer has one stride only
                 level = F.interpolate(level, size, mode="bilinear")
-            if level.requires_grad:  # a gradient in another layout is copied again at every layer
-                level.register_hook(_channels_last)
-            levels.append(level)
+            levels.append(with_channels_last_gradient(level))
         return levels
 
 
@@ -150,10 +149,6 @@ def _is_built_for_one_size(name: str) -> bool:
 def _patch_size(body: nn.Module) -> int:
     """A transformer refuses an input that its patches do not divide. 1 for other backbones."""
     return next((m.patch_size[0] for m in body.modules() if isinstance(m, PatchEmbed)), 1)
-
-
-def _channels_last(tensor: Tensor) -> Tensor:
-    return tensor.contiguous(memory_format=torch.channels_last)
 
 
 def _nearest_stages(reductions: list[int], strides: tuple[int, ...]) -> list[int]:

@@ -46,7 +46,8 @@ def decode_rectangles(outputs: Tensor) -> Tensor:
     along = along / along.square().sum(dim=-1, keepdim=True).sqrt()
     across = torch.cat([-along[..., 1:], along[..., :1]], dim=-1)
     axes = torch.stack([along, across], dim=-2) * log_sides.clamp(-3, 3).exp()[..., None]
-    return outputs.new_tensor(UNIT_SQUARE) @ axes
+    along, across = axes.unbind(dim=-2)
+    return torch.stack([a * along + b * across for a, b in UNIT_SQUARE], dim=-2)
 
 
 def _bin_angles(like: Tensor) -> Tensor:

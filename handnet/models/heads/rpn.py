@@ -14,7 +14,6 @@ from handnet.models.ops.boxes import (
     clip,
     decode,
     encode,
-    nms,
     overlaps,
 )
 from handnet.models.ops.losses import (
@@ -26,7 +25,8 @@ from handnet.models.ops.losses import (
     summed,
 )
 from handnet.models.ops.matching import match, match_best_fitting, sample
-from handnet.models.ops.randomness import Purpose, draw
+from handnet.models.ops.nms import nms
+from handnet.models.ops.randomness import Purpose, uniform
 from handnet.structures import Batch
 
 RARE = -4.6  # the logit of 1%
@@ -64,7 +64,7 @@ class AnchorPredictions(NamedTuple):
             match(anchors, batch, settings.anchor_iou, keep_best=True),
             count=settings.anchors,
             max_positive=max(1, settings.anchors // 2),
-            priorities=draw(torch.rand, batch, Purpose.ANCHORS, len(self.anchors)),
+            priorities=uniform(batch.seeds, Purpose.ANCHORS, len(self.anchors)),
         )
         targets = encode(batched_gather(batch.boxes, hand), self.anchors[chosen])
         logits, offsets = batched_gather(self.logits, chosen), batched_gather(self.offsets, chosen)

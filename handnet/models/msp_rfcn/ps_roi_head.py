@@ -17,7 +17,7 @@ def vote(
 
     Each of a region's bins reads only the map that is its own. Levels are summed, bins averaged.
     """
-    pool = _pool_by_lookup if torch.compiler.is_exporting() else _pool
+    pool = _pool if boxes.is_cpu and not torch.compiler.is_exporting() else _pool_by_lookup
     pooled = [
         pool(level, boxes.to(level.dtype) / stride, bins, samples)
         for level, stride in zip(map(full_precision, maps), strides, strict=True)
@@ -31,13 +31,16 @@ def _pool(maps: Tensor, boxes: Tensor, bins: int, samples: int) -> Tensor:
 
 
 def _pool_by_lookup(maps: Tensor, boxes: Tensor, bins: int, samples: int) -> Tensor:
-    """The same for one image, in operations that ONNX has."""
+    """The same in operations that ONNX has, and without torchvision's wait for the GPU."""
     (height, width), side = maps.shape[2:], bins * samples
     places, shares = bilinear_grid(boxes, height, width, side)
     bin_of = torch.arange(side, device=maps.device) // samples
     places = places + (bin_of[:, None] * bins + bin_of)[..., None] * (height * width)
-    table = maps[0].unflatten(0, (-1, bins**2)).flatten(1).T
-    return weighted_rows(table, places.flatten(2), shares.flatten(2)) / side**2
+    table = maps.unflatten(1, (-1, bins**2)).flatten(2).mT
+    starts = torch.arange(len(table), device=maps.device)[:, None, None] * table.shape[1]
+    return (
+        weighted_rows(table.flatten(0, 1), places.flatten(2) + starts, shares.flatten(2)) / side**2
+    )
 
 
 class Maps(nn.Linear):

@@ -10,8 +10,9 @@ from handnet.models.heads.rpn import RARE, AnchorPredictions
 from handnet.models.model_config import ModelConfig
 from handnet.models.nano.neck import STRIDES, LightNeck
 from handnet.models.ops.anchors import Anchors
-from handnet.models.ops.boxes import ScoredBoxes, batched_gather, final_hands, voted_on
+from handnet.models.ops.boxes import ScoredBoxes, batched_gather
 from handnet.models.ops.matching import match
+from handnet.models.ops.nms import final_hands, voted_on
 from handnet.structures import Batch
 
 GRID = 3  # points each way, at which a box's features are read for its attributes

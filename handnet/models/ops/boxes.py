@@ -6,13 +6,9 @@ from typing import NamedTuple
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torchvision.ops import batched_nms, box_convert, box_iou
-from torchvision.ops import nms as torchvision_nms
-
-from handnet.config.settings import DetectionSettings
+from torchvision.ops import box_convert
 
 MAX_LOG_GROWTH = math.log(1000 / 16)  # keeps exp() finite for an untrained head
-MIN_SIDE = 1.0
 TINY_AREA = 1e-6  # padding has none
 
 
@@ -22,6 +18,9 @@ class ScoredBoxes(NamedTuple):
     boxes: Tensor  # (B, N, 4)
     scores: Tensor  # (B, N)
     valid: Tensor  # (B, N)
+
+    def to_cpu(self) -> "ScoredBoxes":
+        return ScoredBoxes(*(part.cpu() for part in self))
 
 
 def encode(boxes: Tensor, references: Tensor) -> Tensor:
@@ -73,49 +72,3 @@ def with_image_index(boxes: Tensor) -> Tensor:
     """(B, N, 4) boxes as the (B × N, 5) rows that torchvision's pooling takes."""
     image = torch.arange(len(boxes), device=boxes.device, dtype=boxes.dtype)[:, None, None]
     return torch.cat([image.expand(-1, boxes.shape[1], 1), boxes], dim=-1).flatten(0, 1)
-
-
-def nms(candidates: ScoredBoxes, iou: float, count: int) -> ScoredBoxes:
-    """NMS, keeping at most `count` boxes per image."""
-    boxes, scores, valid = candidates
-    valid = valid & (boxes[..., 2:] - boxes[..., :2] >= MIN_SIDE).all(-1) & scores.isfinite()
-    boxes = boxes.where(valid[..., None], 0)
-    scores = scores.where(valid, -math.inf)
-    survivors = scores.where(_survives(boxes, scores, iou), -math.inf)
-    scores, best = survivors.topk(min(count, scores.shape[1]))
-    return ScoredBoxes(batched_gather(boxes, best), scores, scores.isfinite())
-
-
-def vote(kept: ScoredBoxes, candidates: ScoredBoxes, iou: float) -> ScoredBoxes:
-    """Move each kept box to the mean of the candidates that overlap it, weighted by score².
-
-    The scores are logits.
-    """
-    voters = candidates.boxes.where(candidates.valid[..., None], 0)
-    agrees = box_iou(kept.boxes, voters) >= iou
-    # In logarithms, since a sure model's lowest scores round to 0.
-    weights = -2 * F.softplus(-candidates.scores[:, None])
-    shares = weights.where(agrees, torch.finfo(weights.dtype).min).softmax(dim=-1)
-    return kept._replace(boxes=(shares[..., None] * voters[:, None]).sum(dim=2))
-
-
-def final_hands(candidates: ScoredBoxes, settings: DetectionSettings) -> ScoredBoxes:
-    """NMS and voting, from logits to scores. A sure model's scores would tie at 0 and 1."""
-    return voted_on(nms(candidates, settings.nms, settings.max_hands), candidates, settings.voting)
-
-
-def voted_on(kept: ScoredBoxes, candidates: ScoredBoxes, voting: float | None) -> ScoredBoxes:
-    kept = vote(kept, candidates, voting) if voting else kept
-    return kept._replace(scores=kept.scores.sigmoid().where(kept.valid, -torch.inf))
-
-
-def _survives(boxes: Tensor, scores: Tensor, iou: float) -> Tensor:
-    """A GPU waits for the number of survivors, so it gets all images in one call."""
-    survives = torch.zeros_like(scores, dtype=torch.bool)
-    if boxes.is_cpu:
-        for image in range(len(boxes)):
-            survives[image].index_fill_(0, torchvision_nms(boxes[image], scores[image], iou), True)
-        return survives
-    images = torch.arange(len(boxes), device=boxes.device)[:, None].expand_as(scores)
-    kept = batched_nms(boxes.flatten(0, 1), scores.flatten(), images.flatten(), iou)
-    return survives.flatten().index_fill(0, kept, True).view_as(scores)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from handnet.config.settings import ModelSettings
 from handnet.models.ops.anchors import Anchors
+from handnet.models.ops.layout import with_channels_last_gradient
 from handnet.models.ops.losses import full_precision
 
 SURROUNDINGS = 0.25  # of a hand's size, on each side: the wrist and arm show whose hand it is
@@ -26,7 +27,8 @@ class RoIAlign:
 
     def __call__(self, levels: list[Tensor], boxes: Tensor) -> Tensor:
         """(B, N, 4) boxes to (B × N, C, size, size)."""
-        return F.max_pool2d(self._sample(levels, boxes, self.size * self.samples), self.samples)
+        samples = self._sample(levels, boxes, self.size * self.samples)
+        return with_channels_last_gradient(F.max_pool2d(samples, self.samples))
 
     def with_surroundings(self, levels: list[Tensor], boxes: Tensor) -> Tensor:
         margin = SURROUNDINGS * (boxes[..., 2:] - boxes[..., :2])

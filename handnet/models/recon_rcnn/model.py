@@ -1,6 +1,5 @@
 """Faster R-CNN that also reconstructs the hands that it finds."""
 
-import torch
 from torch import Tensor
 
 from handnet.config.settings import Recipe
@@ -14,7 +13,7 @@ from handnet.models.ops.anchors import Anchors
 from handnet.models.ops.boxes import batched_gather, overlaps
 from handnet.models.ops.losses import binary_losses, box_losses, summed
 from handnet.models.ops.matching import Matches, sample
-from handnet.models.ops.randomness import Purpose, draw
+from handnet.models.ops.randomness import Purpose, normal, uniform
 from handnet.models.ops.roi_align import RoIAlign
 from handnet.models.recon_rcnn.vae import VAE, Patches, cut_patches
 from handnet.models.two_stage import TwoStageDetector
@@ -52,7 +51,7 @@ class ReconRCNN(TwoStageDetector):
         terms, boxes, matches = self.learn_proposals(predictions, batch, recipe)
 
         most = max(1, round(recipe.sampling.regions * recipe.sampling.positive_share))
-        priorities = draw(torch.rand, batch, Purpose.REGIONS, boxes.shape[1])
+        priorities = uniform(batch.seeds, Purpose.REGIONS, boxes.shape[1])
         chosen, matches = sample(matches, recipe.sampling.regions, most, priorities)
         boxes, truth = batched_gather(boxes, chosen), batched_gather(batch.boxes, matches.hand)
         pooled = self.pool(levels, boxes)
@@ -77,7 +76,7 @@ class ReconRCNN(TwoStageDetector):
         count = min(most, recipe.sampling.patches or most)
         redrawn = _best_fitting(boxes[:, :most], truth[:, :most], first.positive, count)
         pooled = batched_gather(pooled.unflatten(0, positive.shape), redrawn).flatten(0, 1)
-        noise = draw(torch.randn, batch, Purpose.LATENT, count, *self.decoder.code_shape)
+        noise = normal(batch.seeds, Purpose.LATENT, count, *self.decoder.code_shape)
         fake, divergence = self.decoder(pooled, noise[:, : boxes.shape[1]].flatten(0, 1))
         real, is_hand = (
             cut_patches(images, batched_gather(truth, redrawn)),
