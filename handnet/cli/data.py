@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Split = StrEnum("Split", ["train", "val", "test"])
 Format = StrEnum("Format", ["auto", "coco", "voc", "yolo", "csv", "cvat", "labelme", "labelstudio"])
+Target = StrEnum("Target", ["coco", "yolo", "voc"])
 Unlabelled = StrEnum("Unlabelled", ["stop", "skip", "background"])
 Coverage = StrEnum("Coverage", ["all", "some", "none"])
 
@@ -71,7 +72,10 @@ def check(
 
 def convert(
     source: Source,
-    out: Annotated[Path, typer.Argument(help="The folder for {train,val,test}.json and images.")],
+    out: Annotated[Path, typer.Argument(help="The folder for the labels and images.")],
+    to: Annotated[
+        Target | None, typer.Option(help="Write what labelling tools and other trainers import.")
+    ] = None,
     hands: HandsOption = None,
     format: FormatOption = Format.auto,
     unlabelled: UnlabelledOption = Unlabelled.stop,
@@ -79,13 +83,21 @@ def convert(
     coverage: CoverageOption = Coverage.all,
     replace: Replace = False,
 ) -> None:
-    """Convert a dataset to COCO JSON."""
+    """Convert a dataset to handnet's COCO JSON, or for other programs."""
     from handnet.data.dataset import split_files
     from handnet.data.download.locations import name_of
     from handnet.data.download.sources import opened
+    from handnet.data.export.convert import export_dataset
+    from handnet.data.export.folder import ExportFolder
     from handnet.data.ingest.convert import convert_dataset
 
     settings = data_settings(hands, format, unlabelled, skip_broken, coverage)
+    if to:
+        job = ["convert --to", located(source)]  # any format may replace another
+        target = ExportFolder(out, Outputs.of_folder(out, job, replace))
+        with opened(source) as folder:
+            export_dataset(folder, target, name_of(source), settings, str(to))
+        return
     outputs = Outputs.of_folder(out, ["convert", located(source)], replace)
     for path in split_files(out):
         outputs.claim(path)

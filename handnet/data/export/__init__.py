@@ -1,0 +1,1 @@
+"""Writing a dataset as labelling tools and other trainers import it."""
