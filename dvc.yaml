@@ -30,6 +30,14 @@ stages:
     outs:
       - work/finetune/dataset: {cache: false}
 
+  teach-finetune:
+    cmd: python -m pipelines.teach finetune
+    deps:
+      - work/inputs/finetune-teach.json
+      - work/finetune/dataset
+    outs:
+      - work/finetune/taught: {cache: false}
+
   train-finetune:
     cmd: python -m pipelines.train finetune
     params:
@@ -50,6 +58,7 @@ stages:
     deps:
       - work/inputs/finetune-train.json
       - work/finetune/dataset
+      - work/finetune/taught
       - work/start/from-${finetune.start}/model.json
     outs:
       - outputs/finetune/model
@@ -65,6 +74,7 @@ stages:
     deps:
       - work/inputs/finetune-evaluate.json
       - work/finetune/dataset
+      - work/finetune/taught
       - outputs/finetune/model
     outs:
       - reports/finetune/pictures: {cache: false}
@@ -84,6 +94,7 @@ stages:
     deps:
       - work/inputs/finetune-register.json
       - work/finetune/dataset
+      - work/finetune/taught
       - outputs/finetune/model
       - outputs/finetune/run
       - reports/finetune/metrics.json

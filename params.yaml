@@ -13,7 +13,7 @@ model:                             # a starting model's own structure wins over 
   neck: plain                      # recon_rcnn: the plain FPN, or deep: with norms and a block on each level
   strides: [8, 16]                 # recon_rcnn: of the FPN's levels, from 4, 8, 16 and 32
   channels: 32                     # of each level; msp_rfcn: of each proposal head; nano: half at stride 8
-  scores: presence                 # recon_rcnn: a score is the presence of a hand, or the box's overlap with it
+  scores: presence                 # two stages: a score is the presence of a hand, or the box's overlap with it
   anchor_scales: 3                 # sizes per level; msp_rfcn has them all on one
   anchor_ratios: [0.5, 1.0, 2.0]   # height over width
   region_size: 7                   # a RoI is pooled to this many cells a side
@@ -56,6 +56,9 @@ pretrain:
   split:
     holdout: 0.1                   # fraction of training held out for each split that the source lacks
     train_on_val: false            # train on the validation part too, and hold out anew
+  teacher: null                    # a model folder or a models:/ address; it fills in the hands that labels lack
+  unlabelled: null                 # pictures and videos for the teacher to label: files, folders, archives or URLs
+  unlabelled_share: 0.5            # their fraction of the crops
   epochs: 4                        # each ends with a validation and a checkpoint
   crops_per_epoch: 2000            # null: one for each training image; auto: fitted to their number
   batch_size: 8                    # crops per step, over all workers
@@ -137,6 +140,9 @@ finetune:
   split:
     holdout: 0.1                   # fraction of training held out for each split that the source lacks
     train_on_val: false            # train on the validation part too, and hold out anew
+  teacher: null                    # a model folder or a models:/ address; it fills in the hands that labels lack
+  unlabelled: null                 # pictures and videos for the teacher to label: files, folders, archives or URLs
+  unlabelled_share: 0.5            # their fraction of the crops
   epochs: 2                        # each ends with a validation and a checkpoint
   crops_per_epoch: 800             # null: one for each training image; auto: fitted to their number
   batch_size: 8                    # crops per step, over all workers

@@ -18,6 +18,7 @@ Box = tuple[float, float, float, float]
 Point = tuple[float, float]
 Attributes = dict[str, tuple[str, ...]]  # the values of each, such as side: left, right
 Orientation = Literal["rectangle", "heading"]  # a heading comes with its rectangle
+Terms = dict[str, str | None]  # datasets' titles, each with any terms of use that were stated
 SPLITS = ("train", "val", "test")
 PUBLISHED = ("oxford", "egohands", "viva")  # the names of the datasets that handnet knows
 UNLABELLED = -1
@@ -40,6 +41,7 @@ class Source:
     weight: float = 1.0  # its part of the crops
     is_exhaustive: bool = True  # every hand is labelled, so the rest is background
     tighten: bool = False  # its rotated rectangles teach the tight box, as the other sources do
+    is_model_labelled: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,16 +73,30 @@ class Sample:
         return np.array([hand.attributes.get(attribute, "") for hand in self.hands], dtype=str)
 
 
+class Labeller(NamedTuple):
+    """The models that made a dataset's labels."""
+
+    trained_on: Terms
+    fills_in: bool = False  # they only added to people's labels, and only in the training split
+
+
 @dataclass(frozen=True)
 class Dataset:
     name: str
     splits: dict[str, list[Sample]]
     generated: bool = False
     parts: tuple[Dataset, ...] = ()  # of a mixture, whose splits are theirs together
+    labeller: Labeller | None = None
+
+    @property
+    def is_model_labelled(self) -> bool:
+        return self.labeller is not None and not self.labeller.fills_in
 
     @property
     def title(self) -> str:
-        return f"{'generated ' * self.generated}{self.name}"
+        return (
+            "generated " * self.generated + "model-labelled " * self.is_model_labelled + self.name
+        )
 
 
 class Labels(NamedTuple):

@@ -22,6 +22,15 @@ stages:
     outs:
       - work/pretrain/dataset: {cache: false}
 
+  teach-pretrain:
+    cmd: python -m pipelines.teach pretrain
+    wdir: ..
+    deps:
+      - work/inputs/pretrain-teach.json
+      - work/pretrain/dataset
+    outs:
+      - work/pretrain/taught: {cache: false}
+
   train-pretrain:
     cmd: python -m pipelines.train pretrain
     wdir: ..
@@ -42,6 +51,7 @@ stages:
     deps:
       - work/inputs/pretrain-train.json
       - work/pretrain/dataset
+      - work/pretrain/taught
     outs:
       - outputs/pretrain/model
       - outputs/pretrain/run
@@ -57,6 +67,7 @@ stages:
     deps:
       - work/inputs/pretrain-evaluate.json
       - work/pretrain/dataset
+      - work/pretrain/taught
       - outputs/pretrain/model
     outs:
       - reports/pretrain/pictures: {cache: false}
@@ -77,6 +88,7 @@ stages:
     deps:
       - work/inputs/pretrain-register.json
       - work/pretrain/dataset
+      - work/pretrain/taught
       - outputs/pretrain/model
       - outputs/pretrain/run
       - reports/pretrain/metrics.json

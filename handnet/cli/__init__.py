@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
-from handnet.cli import data, inference, project, registry
+from handnet.cli import data, inference, labelling, project, registry
 from handnet.errors import exit_on_error
 from handnet.utils.installation import explaining_missing_libraries, installed
 
 COMMANDS = {
     "Project": (project.init, project.upgrade, project.preset, project.set_values, project.doctor),
     "Train": (data.check, data.convert, project.train, data.evaluate),
-    "Use a model": (inference.detect, inference.export),
+    "Use a model": (inference.detect, labelling.label, inference.export),
     "Registry": (registry.models, registry.pull, registry.promote),
 }
 

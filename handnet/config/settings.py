@@ -264,6 +264,9 @@ class PhaseSettings(Recipe, DataSettings):
     source: Mirrors | None = None
     sha256: Sha256 | None = None
     sources: tuple[SourceEntry, ...] | None = None
+    teacher: Text | None = None
+    unlabelled: tuple[Address, ...] | None = None
+    unlabelled_share: Annotated[float, Field(strict=True, gt=0, le=0.95)] = 0.5
 
     @property
     def entries(self) -> tuple[SourceSettings, ...]:
@@ -278,6 +281,19 @@ class PhaseSettings(Recipe, DataSettings):
     @classmethod
     def _empty_is_null(cls, sources: Any) -> Any:
         return sources or None
+
+    @field_validator("unlabelled", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, sources: Any) -> Any:
+        return [sources] if isinstance(sources, str) else sources or None
+
+    @model_validator(mode="after")
+    def _has_a_teacher_if_needed(self) -> Self:
+        if self.unlabelled and not self.teacher:
+            raise ValueError("unlabelled needs a teacher, to label it")
+        if self.teacher in ("pretrain", "backbone"):
+            raise ValueError("teacher is a model folder or a models:/ address")
+        return self
 
     @model_validator(mode="after")
     def _has_data_to_learn_from(self) -> Self:

@@ -106,6 +106,7 @@ class DetectorSettings(Section):
 
 class TwoStageSettings(DetectorSettings):
     pyramid: bool = True
+    scores: Literal["presence", "overlap"] = "presence"
     anchor_scales: Count = 3
     anchor_ratios: tuple[Positive, ...] = Field((0.5, 1.0, 2.0), min_length=1)
     region_size: Count = 7

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from handnet.data.model_labelled import read_notice, write_notice
 from handnet.errors import HandnetError
 from handnet.rectangles import angles_of, wrist_first
 from handnet.structures import SPLITS, Dataset, Hand, Sample, from_xywh, to_xywh
@@ -82,6 +83,7 @@ def write_dataset(
         if (folder / IMAGES).exists():
             (folder / IMAGES).rename(draft / ".old")
         (draft / IMAGES).rename(folder / IMAGES)
+        write_notice(folder, dataset.labeller)
 
 
 def _add_undigested(coco: dict[str, Any], samples: list[Sample]) -> None:
@@ -123,7 +125,7 @@ def read_dataset(root: Path, splits: tuple[str, ...] = SPLITS) -> Dataset:
             samples[split] = _read_split(root, split, are_wrists_first)
         except (KeyError, TypeError, ValueError) as error:
             raise HandnetError(f"{root / split}.json breaks the schema: {error!r}") from error
-    return Dataset(info["name"], samples, info["generated"])
+    return Dataset(info["name"], samples, info["generated"], labeller=read_notice(root))
 
 
 def _read_info(root: Path) -> dict[str, Any]:

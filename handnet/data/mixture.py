@@ -22,7 +22,7 @@ def write_mixture(parts: dict[Source, Dataset], folder: Path) -> None:
 
 
 def read_phase_data(folder: Path, splits: tuple[str, ...] = SPLITS) -> Dataset:
-    """What the stage `convert` wrote: a mixture, or one dataset."""
+    """What the stage `convert` or `teach` wrote: a mixture, or one dataset."""
     if not (folder / INDEX).is_file():
         return read_dataset(folder, splits)
     index = read_json(folder / INDEX)
@@ -31,13 +31,15 @@ def read_phase_data(folder: Path, splits: tuple[str, ...] = SPLITS) -> Dataset:
     parts = []
     for source in (Source(**row) for row in index["sources"]):
         part = read_dataset(folder / source.name, splits)
+        source = replace(source, is_model_labelled=part.is_model_labelled)
         own = {split: from_source(samples, source) for split, samples in part.splits.items()}
         parts.append(replace(part, splits=own))
     joined = {
         split: [sample for part in parts for sample in part.splits[split]] for split in splits
     }
-    name = NAME if len(parts) > 1 else parts[0].name
-    return Dataset(name, joined, all(part.generated for part in parts), tuple(parts))
+    scored = [part for part in parts if not part.is_model_labelled] or parts
+    name, labeller = NAME if len(scored) > 1 else scored[0].name, scored[0].labeller
+    return Dataset(name, joined, all(part.generated for part in scored), tuple(parts), labeller)
 
 
 def from_source(samples: list[Sample], source: Source) -> list[Sample]:
@@ -55,9 +57,12 @@ def with_replay(own: list[Sample], earlier: list[Sample], fraction: float) -> li
 
 
 def in_one_box_style(samples: list[Sample]) -> list[Sample]:
-    """The box around a rotated rectangle is loose. Beside tight ones, it is tightened."""
+    """The box around a rotated rectangle is loose. Beside tight ones, it is tightened.
+
+    A model's boxes have no say, since they may well be in the loose style.
+    """
     rotated = {sample.source for sample in samples if any(hand.corners for hand in sample.hands)}
-    if all(sample.source in rotated for sample in samples if sample.hands):
+    if all(s.source in rotated for s in samples if s.hands and not s.source.is_model_labelled):
         return samples
     tight = {source: replace(source, tighten=True) for source in rotated}
     return [replace(s, source=tight.get(s.source, s.source)) for s in samples]

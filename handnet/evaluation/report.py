@@ -14,7 +14,13 @@ from handnet.evaluation.orientation import orientation_metrics
 from handnet.evaluation.oxford import official_ap
 from handnet.evaluation.pr_curve import Case, PRCurve
 from handnet.evaluation.proposals import proposal_curve
-from handnet.evaluation.sources import Metrics, false_alarm_rate, judgeable
+from handnet.evaluation.sources import (
+    AGREEMENT,
+    MODEL_LABELLED,
+    Metrics,
+    false_alarm_rate,
+    judgeable,
+)
 from handnet.evaluation.viva import viva_metrics
 from handnet.inference.detector import HandDetector
 from handnet.structures import Dataset, Detections, Sample, has_hands
@@ -111,6 +117,8 @@ class Report(BaseReport):
         if self.coverage:
             last = self.coverage[-1]
             metrics |= {"proposal_recall": last["recall"], "proposal_MABO": last["MABO"]}
+        if self.dataset.is_model_labelled:
+            metrics |= {MODEL_LABELLED: 100.0}
         return {name: round(value, 2) for name, value in metrics.items()}
 
     def summary(self) -> str:
@@ -122,7 +130,7 @@ class Report(BaseReport):
                 f"\nAn image has over {USUAL_CAP} hands, so COCO's cap on an image's detections is "
                 f"raised to {self.coco.cap:,}."
             )
-        return text
+        return text + f"\n{AGREEMENT}" * self.dataset.is_model_labelled
 
     def tables(self) -> dict[str, Any]:
         return {

@@ -5,6 +5,8 @@ import statistics
 from handnet.structures import Detections, Sample, box_ious
 
 FALSE_ALARM_RATE = "false_alarm_rate"
+MODEL_LABELLED = "model_labelled"  # among the figures, if those are agreement with a model
+AGREEMENT = "A model made these labels, so the figures are agreement with it, and not accuracy."
 NEARBY = 0.1  # the IoU from which a detection is an attempt at a labelled hand
 
 Metrics = dict[str, float]

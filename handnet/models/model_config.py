@@ -2,16 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from handnet.config.settings import DataSettings, DetectionSettings, ModelSettings
 from handnet.config.types import Fraction, Section
 from handnet.errors import HandnetError
-from handnet.structures import Orientation
+from handnet.structures import Orientation, Terms
 
-FORMAT_VERSION = 6  # each adds keys, whose defaults mean what earlier ones did
+FORMAT_VERSION = 7  # each adds keys, whose defaults mean what earlier ones did
 UNRECORDED = "unrecorded data"  # what a starting model of format 1 was trained on
 
 
@@ -21,11 +21,12 @@ class TrainingData(Section):
     title: str
     settings: DataSettings
     terms: str | None = None
+    labelled_by: Terms | None = None  # the data of any model that made labels for it
     seen: str = Field(pattern=r"^[\w+/]*=*$", repr=False)  # `SeenImages`, encoded
 
 
 class ModelConfig(Section):
-    format_version: Literal[1, 2, 3, 4, 5, 6] = 6
+    format_version: Literal[1, 2, 3, 4, 5, 6, 7] = 7
     model: ModelSettings
     detection: DetectionSettings
     decoder: bool
@@ -36,6 +37,24 @@ class ModelConfig(Section):
     trained_on: tuple[str, ...] = ()  # the titles of the datasets, a starting model's first
     weights_sha256: str | None = None  # of the file beside it
     data: tuple[TrainingData, ...] = ()  # for those of `trained_on` that format 4 or later trained
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, values: Any) -> Any:
+        """Before format 7, MSP-RFCN learnt presence whatever `scores` said."""
+        match values:
+            case {"format_version": int(old), "model": {"architecture": "msp_rfcn"}} if old < 7:
+                return values | {"model": values["model"] | {"scores": "presence"}}
+        return values
+
+    @property
+    def terms(self) -> Terms:
+        """Of all the data behind it, that of its labelling models included."""
+        stated = {data.title: data.terms for data in self.data}
+        own = {title: stated.get(title) for title in self.trained_on or [UNRECORDED]}
+        return own | {
+            t: terms for data in self.data for t, terms in (data.labelled_by or {}).items()
+        }
 
     @property
     def has_headings(self) -> bool:

@@ -7,10 +7,11 @@ from torch import Tensor, nn
 
 from handnet.config.settings import LossSettings, Recipe
 from handnet.models.detector import Detector, Predictions, Responses
-from handnet.models.heads.roi_head import refine
+from handnet.models.heads.roi_head import refine, refinement
 from handnet.models.heads.rpn import AnchorPredictions
-from handnet.models.ops.boxes import ScoredBoxes, clip
-from handnet.models.ops.losses import LossTerm
+from handnet.models.model_config import ModelConfig
+from handnet.models.ops.boxes import ScoredBoxes, clip, overlaps
+from handnet.models.ops.losses import LossTerm, binary_losses, box_losses
 from handnet.models.ops.matching import Matches, match
 from handnet.models.ops.nms import final_hands
 from handnet.structures import Batch
@@ -18,7 +19,11 @@ from handnet.structures import Batch
 
 class TwoStageDetector(Detector):
     rpn: nn.Module  # from levels to `AnchorPredictions`
-    learns_overlap = False  # both stages' scores estimate their box's IoU with a hand
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        # Then both stages' scores estimate their box's IoU with a hand.
+        self.learns_overlap = config.model.scores == "overlap"
 
     def roi_features(self, levels: list[Tensor]) -> list[Tensor]:
         """What the second stage reads, computed once for all RoIs."""
@@ -72,6 +77,22 @@ class TwoStageDetector(Detector):
         hand, positive, negative = match(boxes, batch, sampling.region_iou)
         terms = {"rpn_objectness": objectness, "rpn_box": box}
         return terms, boxes, Matches(hand, positive & valid, negative & valid)
+
+    def roi_losses(
+        self,
+        predicted: tuple[Tensor, Tensor],
+        boxes: Tensor,
+        truth: Tensor,
+        positive: Tensor,
+        loss: LossSettings,
+    ) -> tuple[Tensor, Tensor]:
+        """Of each RoI's score and box, from what `predict_rois` gave."""
+        logits, offsets = predicted
+        if self.learns_overlap:
+            iou, generalised = overlaps(refine(boxes, offsets), truth)
+            return binary_losses(logits, iou.detach() * positive), (1 - generalised) * positive
+        misplacement = box_losses(offsets, refinement(boxes, truth), positive, loss.smooth_l1_beta)
+        return binary_losses(logits, positive), misplacement
 
     def learn_attributes(
         self, features: list[Tensor], batch: Batch, boxes: Tensor, matches: Matches

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import timm
 
 from handnet.config.settings import SMALLEST_HAND
-from handnet.evaluation.sources import FALSE_ALARM_RATE, of_each_source
+from handnet.evaluation.sources import AGREEMENT, FALSE_ALARM_RATE, MODEL_LABELLED, of_each_source
 from handnet.models.model_config import UNRECORDED, ModelConfig
 from handnet.visualization.tables import text_table
 
@@ -48,14 +48,25 @@ def data_lines(config: ModelConfig) -> Iterator[str]:
             f"- The pretrained weights of {_code(backbone)}. Their licence in timm is {licence}, "
             "and the images behind them have terms of their own."
         )
-    stated = {data.title: data.terms for data in config.data if data.terms}
+    stated = {data.title: data.terms for data in config.data}
     for title in dict.fromkeys(config.trained_on):
-        if title in stated and title not in TERMS:
-            yield f"- {_code(title)}: {_code(stated[title])}"
-        elif title.startswith("generated "):
-            yield f"- {_code(title)}: drawings made by handnet, with no terms."
-        else:
-            yield f"- {TERMS.get(title) or _code(title) + ': the terms that it came with apply.'}"
+        yield f"- {_terms(title, stated.get(title))}"
+    labelled = [data for data in config.data if data.labelled_by]
+    if labelled:
+        names = ", ".join(_code(data.title) for data in labelled)
+        yield f"- Some or all labels of {names} are **model-labelled**, by a model trained on:"
+        behind = {t: terms for data in labelled for t, terms in (data.labelled_by or {}).items()}
+        yield from (f"    - {_terms(title, terms)}" for title, terms in behind.items())
+
+
+def _terms(title: str, stated: str | None) -> str:
+    if title in TERMS:
+        return TERMS[title]
+    if stated:
+        return f"{_code(title)}: {_code(stated)}"
+    if title.startswith("generated "):
+        return f"{_code(title)}: drawings made by handnet, with no terms."
+    return f"{_code(title)}: the terms that it came with apply."
 
 
 def _outputs(config: ModelConfig) -> Iterator[str]:
@@ -76,6 +87,8 @@ def _scores(scores: dict[str, dict[str, float]]) -> Iterator[str]:
         "VIVA's levels. `precision` and `recall` are at the default threshold and IoU 0.5. The "
         "epoch and the threshold were chosen on the validation split.\n"
     )
+    if any(MODEL_LABELLED in own for own in scores.values()):
+        yield f"**{AGREEMENT}**\n"
     tables: dict[str, list[list[str]]] = {"": []}
     for key in sorted(set().union(*scores.values())):
         source, _, figure = key.rpartition("/")
@@ -93,6 +106,8 @@ def _failures(
     yield f"Figures are from the {SPLITS[split]} split.\n"
     if all(title.startswith("generated ") for title in config.trained_on):
         yield "- It has seen drawings only. Do not use it on photographs."
+    if MODEL_LABELLED in scores:
+        yield f"- {AGREEMENT}"
     if "recall" in scores:
         yield (
             f"- It misses {100 - scores['recall']:.0f}% of the hands, and "

@@ -39,9 +39,9 @@ def _cells(store: Store, version: ModelVersion) -> Iterator[str]:
         run = RunData(metrics=[], params=[], tags=[])
     yield address_of(version)
     yield " ".join(f"@{alias}" for alias, n in aliases.items() if str(n) == str(version.version))
-    yield "generated " * (run.tags.get("dataset.generated") == "true") + run.tags.get(
-        "dataset.name", ""
-    )
+    marks = {"dataset.generated": "generated ", "dataset.model_labelled": "model-labelled "}
+    prefix = "".join(mark for tag, mark in marks.items() if run.tags.get(tag) == "true")
+    yield prefix + run.tags.get("dataset.name", "")
     yield run.tags.get("start.model", "")
     # The run's own val/mAP is its last epoch's, and the version is its best.
     figures = run.metrics | {"val/mAP": version.tags.get("val.mAP")}

@@ -78,8 +78,8 @@ def _conclude(changes: Changes, apply: bool) -> Changes:
 
 def _prepare_inputs(space: Space) -> None:
     """Have DVC make the phase's dataset, and the pretrained model if any trial starts from that."""
-    is_first = space.phase == "pretrain"
-    targets = ["pipelines/dvc.yaml:convert-pretrain" if is_first else "convert-finetune"]
+    stage = "teach" if space.settings.phase(space.phase).teacher else "convert"
+    targets = ["pipelines/dvc.yaml:" * (space.phase == "pretrain") + f"{stage}-{space.phase}"]
     if any(start_of(variant, space.phase) == "pretrain" for variant in start_variants(space)):
         targets.append("pipelines/dvc.yaml:register-pretrain")
     here = Path.cwd()

@@ -44,7 +44,7 @@ class Search:
         settings, phase = space.settings, space.phase
         self.space = space
         self.phase, self.store = Phase(phase, settings, Paths.of(phase)), open_store(settings)
-        self.data_folder = self.phase.paths.dataset
+        self.data_folder = self.phase.data
         self.data_digest = digest_path(self.data_folder)
         self.dataset = read_phase_data(self.data_folder)
         self.starts = {

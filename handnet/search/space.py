@@ -30,6 +30,9 @@ UNSEARCHABLE = {
         "source",
         "sources",
         "sha256",
+        "teacher",
+        "unlabelled",
+        "unlabelled_share",
         *DataSettings.model_fields,
     ): "all trials must be judged on the same validation data",
 }

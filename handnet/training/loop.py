@@ -164,6 +164,7 @@ def _training_data(dataset: Dataset, sources: Sequence[SourceSettings]) -> list[
             title=part.title,
             settings=source.data_settings if source else DataSettings(),
             terms=source and source.terms,
+            labelled_by=part.labeller.trained_on if part.labeller else None,
             seen=SeenImages.of(part.splits["train"]).encode(),
         )
         for part, source in zip_longest(dataset.parts or (dataset,), sources)

@@ -27,6 +27,7 @@ from handnet.workflow.paths import PARAMS, WORK, Paths, project_root
 from handnet.workflow.phase import Phase
 from handnet.workflow.register import register
 from handnet.workflow.sources import local_paths, located_sources
+from handnet.workflow.teach import teach
 from handnet.workflow.train import train as train_phase
 from handnet.workflow.workspace import alone_in
 
@@ -131,6 +132,7 @@ def evaluate(
 def _run_phase(phase: Phase, after_writing: Callable[[], object] = list) -> TrainingRun:
     download(phase)
     convert(phase)
+    teach(phase)
     train_phase(phase)
     after_writing()
     metrics = evaluate_phase(phase)
@@ -151,7 +153,11 @@ def _scratch(copies: Path) -> Iterator[None]:
 def _new_folder(settings: Settings) -> Path:
     """Named by all that decides the model, so that no call overwrites another's."""
     phases = phases_to_run(settings)
-    stages = [fingerprint(s, p, settings) for s in ("download", "convert", "train") for p in phases]
+    stages = [
+        fingerprint(s, p, settings)
+        for s in ("download", "convert", "teach", "train")
+        for p in phases
+    ]
     name = "-".join([*located_sources(settings.finetune)][:3])
     return project_root() / "outputs" / f"{name}-{digest_json(stages)[:8]}"
 

@@ -11,11 +11,11 @@ from handnet.workflow.phase import Phase
 def evaluate(phase: Phase) -> dict[str, float]:
     """Score the model on the test split, write `paths.reports`, and return the metrics."""
     phase.watch(phase.paths.model)
-    phase.watch(phase.paths.dataset)
+    phase.watch(phase.data)
     detector = HandDetector(
         TorchEngine.load(phase.paths.model, local_device(phase.settings.compute))
     )
-    dataset = read_phase_data(phase.paths.dataset, ("test",))
+    dataset = read_phase_data(phase.data, ("test",))
     report = report_on(dataset, "test", detector, phase.settings.viva)
     phase.confirm_unchanged()
     report.write(phase.paths.reports)

@@ -8,13 +8,14 @@ from typing import Any
 
 from handnet.config.settings import ARCHITECTURES, DataSettings, PhaseName, Recipe, Settings
 from handnet.utils.files import digest_json, digest_path
-from handnet.workflow.sources import local_paths, located_sources
+from handnet.workflow.sources import local_paths, located_sources, unlabelled_paths
 
 OWN_PACKAGES = ("handnet", "pipelines")
 DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 PHASE_KEYS = {
     "download": ("source", "sha256"),
     "convert": (*DataSettings.model_fields, "sources"),
+    "teach": ("teacher", "unlabelled", "unlabelled_share"),
     "train": (*Recipe.model_fields, "start", "retain"),
     "evaluate": (),
     "register": ("name",),
@@ -37,9 +38,16 @@ def fingerprint(
     if stage == "evaluate":
         values |= settings.viva.model_dump()
     code = code_digests(script or f"handnet.workflow.{stage}")
-    result = {"settings": digest_json(values), "code": code}
+    result: dict[str, Any] = {"settings": digest_json(values), "code": code}
     if stage == "download":
         paths = local_paths(settings.phase(phase))
+        result["source"] = digest_json([digest_path(p) for p in paths if p.exists()])
+    if stage == "teach" and (teacher := settings.phase(phase).teacher):
+        from handnet.workflow.teacher import teacher_digest  # PyTorch is slow to import
+
+        paths = unlabelled_paths(settings.phase(phase))
+        result["code"] |= code_digests(teacher_digest.__module__)
+        result["teacher"] = teacher_digest(teacher)
         result["source"] = digest_json([digest_path(p) for p in paths if p.exists()])
     return result
 

@@ -21,7 +21,7 @@ from handnet.workflow.paths import (
     names_a_cluster,
     project_root,
 )
-from handnet.workflow.sources import local_paths, located_sources
+from handnet.workflow.sources import local_paths, located_sources, unlabelled_paths
 
 
 @exit_on_error()
@@ -70,6 +70,13 @@ def check_inputs(settings: Settings, model: Path) -> None:
             if name in phases_to_run(settings) and not path.exists():
                 raise HandnetError(f"{key}: there is no file or folder {path}")
             _refuse_overlap(key, path, project_root() / WORK)
+        for path in unlabelled_paths(settings.phase(name)):
+            if name in phases_to_run(settings) and not path.exists():
+                raise HandnetError(f"{name}.unlabelled: there is no file or folder {path}")
+            _refuse_overlap(f"{name}.unlabelled", path, project_root() / WORK)
+        if teacher := settings.phase(name).teacher:
+            own = model if name == "finetune" else project_root() / Paths.of(name).model
+            _refuse_overlap(f"{name}.teacher", project_root() / Path(teacher).expanduser(), own)
     start = project_root() / Path(settings.finetune.start).expanduser()
     if (start / "config.json").exists():
         _refuse_overlap("finetune.start", start, model)

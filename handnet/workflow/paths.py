@@ -47,6 +47,14 @@ class Paths(NamedTuple):
     run: Path
     reports: Path
 
+    @property
+    def taught(self) -> Path:
+        return self.dataset.with_name("taught")
+
+    @property
+    def teacher_cache(self) -> Path:
+        return self.dataset.with_name("teacher")
+
     @classmethod
     def of(cls, phase: PhaseName, root: Path = Path()) -> Self:
         work, outputs = root / WORK / phase, root / "outputs" / phase

@@ -17,7 +17,7 @@ class Phase:
     Attributes:
         name: `pretrain` or `finetune`.
         settings: All the settings, as in `params.yaml`.
-        paths: The folders `raw`, `dataset`, `model`, `run` and `reports`.
+        paths: The folders `raw`, `dataset`, `taught`, `model`, `run` and `reports`.
         pretrained: The model that `finetune.start: pretrain` means.
     """
 
@@ -34,6 +34,11 @@ class Phase:
     def own(self) -> PhaseSettings:
         """This phase's section of the settings."""
         return self.settings.phase(self.name)
+
+    @property
+    def data(self) -> Path:
+        """The folder to train and score on."""
+        return self.paths.taught if self.own.teacher else self.paths.dataset
 
     def watch(self, path: Path) -> str:
         """Add an earlier stage's output to what must not change, and return its digest."""

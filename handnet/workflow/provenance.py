@@ -19,10 +19,11 @@ from handnet.training.history import HISTORY_FILE, Record, decode_history, encod
 from handnet.utils.files import digest_json, read_json, write_json, write_text
 from handnet.workflow.paths import Paths, project_root
 from handnet.workflow.phase import Phase
+from handnet.workflow.teach import TEACHER_FILE
 
 VALIDATION_TAG = "dataset.val_digest"
 FOLDER_TAG = "storage.folder"
-NOT_A_RECIPE = (".source", ".sources", ".sha256", ".name")
+NOT_A_RECIPE = (".source", ".sources", ".sha256", ".name", ".unlabelled")
 MAX_NAMED = 3  # overrides in a run's name; its tag has them all
 GENERIC_NAMES = (
     "data",
@@ -48,6 +49,8 @@ def settings_params(
         prefix = f"{phase}.sources.{number}." if settings.phase(phase).sources else f"{phase}."
         values |= flatten(given, prefix) if isinstance(given, dict) else {}
         values[f"{prefix}source"] = ", ".join(map(without_secrets, entries[number - 1].mirrors))
+    if unlabelled := settings.phase(phase).unlabelled:
+        values[f"{phase}.unlabelled"] = ", ".join(map(without_secrets, unlabelled))
     if structure:
         values |= flatten(structure.model_dump(mode="json"), "model.")
     return {key: str(value) for key, value in values.items()}
@@ -78,6 +81,7 @@ def describe_run(
     tags = (
         tags
         | origin_tags(phase.name, dataset)
+        | (read_json(phase.data / TEACHER_FILE) if phase.own.teacher else {})
         | {"preset": preset, "overrides": " ".join(overrides)}
     )
     return RunDescription(
@@ -92,6 +96,7 @@ def origin_tags(phase: PhaseName, dataset: Dataset) -> dict[str, str]:
         "phase": phase,
         "dataset.name": dataset.name,
         "dataset.generated": str(dataset.generated).lower(),
+        "dataset.model_labelled": str(dataset.is_model_labelled).lower(),
         "dataset.digest": digest_json(digests),
         VALIDATION_TAG: digests["val"],
     }

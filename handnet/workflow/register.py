@@ -44,7 +44,7 @@ def publish_model(
     test: dict[str, float],
 ) -> None:
     """Register a version, and let it challenge the champion."""
-    dataset = read_phase_data(phase.paths.dataset, ("val",))
+    dataset = read_phase_data(phase.data, ("val",))
     name, device = registered_name(phase.own, dataset), local_device(phase.settings.compute)
     validation = Validation(val, description.tags[VALIDATION_TAG], dataset.splits["val"], device)
     with mlflow_errors(f"register {name}"):

@@ -30,6 +30,10 @@ def local_paths(phase: PhaseSettings) -> list[Path]:
     return [*filter(None, map(local_path, mirrors))]
 
 
+def unlabelled_paths(phase: PhaseSettings) -> list[Path]:
+    return [*filter(None, (local_path(in_project(source)) for source in phase.unlabelled or ()))]
+
+
 def stand_in(entry: SourceSettings) -> str | None:
     """The path that takes the place of a named download."""
     return f"{DATA}/{entry.name}" if entry.name and all(map(is_remote, entry.mirrors)) else None

@@ -29,9 +29,9 @@ from handnet.workflow.workspace import alone_in, open_storage
 
 
 def train(phase: Phase) -> None:
-    """Train on `paths.dataset` and write `paths.model`. An interrupted run resumes."""
+    """Train on `phase.data` and write `paths.model`. An interrupted run resumes."""
     settings, paths, store = phase.settings, phase.paths, open_store(phase.settings)
-    data_digest, dataset = phase.watch(paths.dataset), read_phase_data(paths.dataset)
+    data_digest, dataset = phase.watch(phase.data), read_phase_data(phase.data)
     start, tags = load_start(phase, store)
     # A run resumes whatever its folder holds, so the name holds all that decides the result.
     identity = [fingerprint("train", phase.name, settings), data_digest, tags.get(DIGEST_TAG)]
@@ -91,7 +91,7 @@ def _start_training(
 ) -> Iterator[TrainingEvent]:
     """A lone local worker is this process. Anything else is Ray Train's, which `stack` ends."""
     compute, crops = phase.settings.compute, phase.own.crops_per_pass
-    folders = [*filter(None, (phase.paths.dataset, replayed_data(phase)))]
+    folders = [*filter(None, (phase.data, replayed_data(phase)))]
 
     def job(dataset: Callable[[], Path], earlier: Callable[[], Path] | None = None) -> Job:
         return Job(phase.settings, phase.name, start, dataset, placement, run, earlier)

@@ -20,6 +20,7 @@ KINDS = {
     "adamw": [],
     "tuned": TUNED,
     "msp_rfcn": ["model.architecture=msp_rfcn"],
+    "tuned msp_rfcn": ["model.architecture=msp_rfcn", *TUNED],
     "nano": NANO,
 }
 

@@ -23,6 +23,7 @@ SHEET_COLUMNS, SHEET_TILES = 5, 25
 
 def report_lines(found: Scan, params: Path) -> Iterator[str]:
     generated = " (generated data, not photographs)" * found.dataset.generated
+    generated += " (model-labelled)" * found.dataset.is_model_labelled
     yield f"{found.dataset.name}{generated}"
     yield from found.notes
     yield ""

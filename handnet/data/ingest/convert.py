@@ -49,4 +49,5 @@ def describe(dataset: Dataset, name: str = "") -> str:
         for split, samples in dataset.splits.items()
     )
     origin = " (generated data, not photographs)" if dataset.generated else ""
+    origin += " (model-labelled)" * dataset.is_model_labelled
     return f"{name or dataset.name}{origin}: {counts}"

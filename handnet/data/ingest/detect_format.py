@@ -23,6 +23,7 @@ from handnet.data.formats import (
 from handnet.data.formats.annotations import Entry, Problems
 from handnet.data.formats.file_index import FileIndex
 from handnet.data.formats.signatures import UNREAD_TOOLS
+from handnet.data.model_labelled import find_notice
 from handnet.errors import HandnetError
 from handnet.structures import PUBLISHED, Dataset
 from handnet.utils.files import is_litter
@@ -55,7 +56,8 @@ class DetectedFormat(NamedTuple):
             return read_dataset(self.files.root, splits=())
         own_name = f"own-{name}" if name in PUBLISHED else name
         is_generated = (self.files.root / GENERATED_NOTICE).exists()
-        return Dataset(own_name if self.is_own else self.format, {}, is_generated)
+        labeller = find_notice(self.files.root) if self.is_own else None
+        return Dataset(own_name if self.is_own else self.format, {}, is_generated, (), labeller)
 
 
 def detect_format(folder: Path, format: str = "auto") -> DetectedFormat:

@@ -13,6 +13,7 @@ from handnet.data.ingest.classes import CLASS, common_spellings
 from handnet.data.ingest.convert import accepted, describe
 from handnet.data.ingest.scan import scan
 from handnet.data.mixture import write_mixture
+from handnet.data.model_labelled import find_notice
 from handnet.data.splits.across_sources import Part, without_leaks
 from handnet.data.splits.similarity import Thumbnails
 from handnet.errors import HandnetError
@@ -27,15 +28,21 @@ def convert_mixture(
 ) -> dict[str, Dataset]:
     """`raw` has a folder for each entry. `cache` keeps each one's conversion by that `code`."""
     parts, used = {}, set()
+    by_models = {name for name in entries if find_notice(raw / name)}
+    is_scorable = any(
+        n not in by_models and e.labels.coverage != "none" for n, e in entries.items()
+    )
     for name, entry in entries.items():
         settings = entry.data_settings.model_dump(mode="json")
-        used.add(kept := cache / digest_json([name, settings, digest_path(raw / name), code])[:16])
+        only_trains = is_scorable and name in by_models  # scores come from people's labels
+        identity = [name, settings, digest_path(raw / name), code, only_trains]
+        used.add(kept := cache / digest_json(identity)[:16])
         if (kept / THUMBNAILS).exists():
             print(f"{name} is unchanged.")
         else:
             print(f"Converting {name}.", flush=True)
             try:
-                _convert(raw / name, entry, kept)
+                _convert(raw / name, entry, kept, only_trains)
             except HandnetError as error:
                 raise HandnetError(f"{name}: {error}") from error
         parts[name] = _read(kept)
@@ -55,10 +62,14 @@ def convert_mixture(
     return datasets
 
 
-def _convert(raw: Path, entry: SourceSettings, folder: Path) -> None:
+def _convert(raw: Path, entry: SourceSettings, folder: Path, only_trains: bool) -> None:
     found = scan(raw, raw.name, entry, to_train_on=True, among_others=True)
     shutil.rmtree(folder, ignore_errors=True)
-    write_dataset(dataset := accepted(found, entry), folder)
+    dataset = accepted(found, entry)
+    if only_trains:
+        joined = [replace(s, name=f"{k}/{s.name}") for k in SPLITS for s in dataset.splits[k]]
+        dataset = replace(dataset, splits={"train": joined, "val": [], "test": []})
+    write_dataset(dataset, folder)
     arrays: dict[str, np.ndarray] = {}
     for split, samples in dataset.splits.items():
         thumbnails = Thumbnails.of([found.images[sample.path] for sample in samples])

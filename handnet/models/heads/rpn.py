@@ -95,6 +95,10 @@ class RPNHead(nn.Module):
             nn.init.normal_(layer.weight, std=0.01)
             nn.init.zeros_(layer.bias)  # type: ignore[arg-type]
 
+    def expect_background(self) -> None:
+        """For a loss over all anchors, whose first steps the background would swamp."""
+        nn.init.constant_(self.output.bias[::5], RARE)  # type: ignore[index]
+
     def predict(self, level: Tensor) -> Tensor:
         return self.output(self.hidden(level).relu())
 
@@ -105,8 +109,8 @@ class RPN(RPNHead):
     def __init__(self, channels: int, anchors: Anchors, learns_overlap: bool) -> None:
         super().__init__(channels, channels, anchors)
         self.anchors = anchors
-        if learns_overlap:  # else the background's many anchors would swamp the first steps
-            nn.init.constant_(self.output.bias[::5], RARE)  # type: ignore[index]
+        if learns_overlap:
+            self.expect_background()
 
     def forward(self, levels: list[Tensor]) -> AnchorPredictions:
         return AnchorPredictions.from_maps(self.anchors, [self.predict(level) for level in levels])

@@ -6,14 +6,13 @@ from torch import Tensor, nn
 from handnet.config.settings import Recipe
 from handnet.models.detector import Responses, TrainingOutput
 from handnet.models.heads.attributes import AttributeHeads
-from handnet.models.heads.roi_head import refinement
 from handnet.models.model_config import ModelConfig
 from handnet.models.msp_rfcn.backbone import FineBackbone
 from handnet.models.msp_rfcn.ps_roi_head import PSRoIHead
 from handnet.models.msp_rfcn.rpn import DenseRPN
 from handnet.models.ops.anchors import Anchors
 from handnet.models.ops.boxes import batched_gather
-from handnet.models.ops.losses import binary_losses, box_losses, summed
+from handnet.models.ops.losses import summed
 from handnet.models.two_stage import TwoStageDetector
 from handnet.structures import Batch
 
@@ -28,7 +27,7 @@ class MspRFCN(TwoStageDetector):
         self.backbone = FineBackbone(settings)
         strides, widths = self.backbone.strides, self.backbone.widths
         anchors = Anchors.of(settings, strides[:1], self.detection.anchor_sizes)
-        self.rpn = DenseRPN(widths, settings.channels, anchors)
+        self.rpn = DenseRPN(widths, settings.channels, anchors, self.learns_overlap)
         self.reductions = nn.ModuleList(nn.Conv2d(w, settings.head_width, 1) for w in widths)
         self.score_head = PSRoIHead(settings, strides, 2)  # background and hand
         self.box_head = PSRoIHead(settings, strides, 4)
@@ -44,9 +43,10 @@ class MspRFCN(TwoStageDetector):
 
         positive, used = matches.positive, matches.positive | matches.negative
         logits, offsets = self.predict_rois(features, boxes)
-        targets = refinement(boxes, batched_gather(batch.boxes, matches.hand))
-        score_losses = binary_losses(logits, positive)
-        offset_losses = box_losses(offsets, targets, positive, recipe.loss.smooth_l1_beta)
+        truth = batched_gather(batch.boxes, matches.hand)
+        score_losses, offset_losses = self.roi_losses(
+            (logits, offsets), boxes, truth, positive, recipe.loss
+        )
         hard = hardest(score_losses + offset_losses, used, recipe.sampling.regions)
         terms["classification"] = summed(score_losses, hard)
         terms["box"] = summed(offset_losses, hard & positive)

@@ -19,11 +19,15 @@ def bilinear_doubling(channels: int) -> nn.ConvTranspose2d:
 class DenseRPN(nn.Module):
     """Each level has a head of its own. Their predictions are summed from coarse to fine."""
 
-    def __init__(self, widths: list[int], channels: int, anchors: Anchors) -> None:
+    def __init__(
+        self, widths: list[int], channels: int, anchors: Anchors, learns_overlap: bool
+    ) -> None:
         super().__init__()
         self.anchors = anchors
         self.heads = nn.ModuleList(RPNHead(width, channels, anchors) for width in widths)
         self.doublings = nn.ModuleList(bilinear_doubling(anchors.per_cell * 5) for _ in widths[1:])
+        if learns_overlap:
+            self.heads[0].expect_background()  # type: ignore[operator]
 
     def forward(self, levels: list[Tensor]) -> AnchorPredictions:
         heads: list[RPNHead] = list(self.heads)  # type: ignore[arg-type]

@@ -5,13 +5,13 @@ from torch import Tensor
 from handnet.config.settings import Recipe
 from handnet.models.detector import Responses, TrainingOutput
 from handnet.models.heads.attributes import AttributeHeads
-from handnet.models.heads.roi_head import BoxHead, attribute_head, refine, refinement
+from handnet.models.heads.roi_head import BoxHead, attribute_head
 from handnet.models.heads.rpn import RPN
 from handnet.models.model_config import ModelConfig
 from handnet.models.necks.fpn import FPN
 from handnet.models.ops.anchors import Anchors
 from handnet.models.ops.boxes import batched_gather, overlaps
-from handnet.models.ops.losses import binary_losses, box_losses, summed
+from handnet.models.ops.losses import summed
 from handnet.models.ops.matching import Matches, sample
 from handnet.models.ops.randomness import Purpose, normal, uniform
 from handnet.models.ops.roi_align import RoIAlign
@@ -36,7 +36,6 @@ class ReconRCNN(TwoStageDetector):
         settings = config.model
         self.backbone = FPN(settings)
         anchors = Anchors.of(settings, self.backbone.strides, self.detection.anchor_sizes)
-        self.learns_overlap = settings.scores == "overlap"
         self.rpn = RPN(settings.channels, anchors, self.learns_overlap)
         self.pool = RoIAlign(settings, anchors)
         self.box_head = BoxHead(settings)
@@ -56,14 +55,11 @@ class ReconRCNN(TwoStageDetector):
         boxes, truth = batched_gather(boxes, chosen), batched_gather(batch.boxes, matches.hand)
         pooled = self.pool(levels, boxes)
         logits, offsets = self.box_head(pooled, len(boxes))
-        positive, beta = matches.positive, recipe.loss.smooth_l1_beta
-        if self.learns_overlap:
-            iou, generalised = overlaps(refine(boxes, offsets), truth)
-            wanted, misplacement = iou.detach() * positive, 1 - generalised
-        else:
-            wanted = positive
-            misplacement = box_losses(offsets, refinement(boxes, truth), positive, beta)
-        terms["classification"] = summed(binary_losses(logits, wanted), positive | matches.negative)
+        positive = matches.positive
+        doubt, misplacement = self.roi_losses(
+            (logits, offsets), boxes, truth, positive, recipe.loss
+        )
+        terms["classification"] = summed(doubt, positive | matches.negative)
         terms["box"] = summed(misplacement, positive)
 
         # Positives come first, so `most` places hold them all.

@@ -18,7 +18,6 @@ class ReconRCNNSettings(TwoStageSettings):
         16,
         32,
     )
-    scores: Literal["presence", "overlap"] = "presence"
     latent_channels: Count = 16
     decoder_width: Count = 16
     discriminator_width: Count = 8

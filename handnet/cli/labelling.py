@@ -1,0 +1,38 @@
+"""The command that turns a model's detections into a dataset."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from handnet.cli.inference import Model
+from handnet.cli.options import Device, ImageSize, Tiles
+from handnet.errors import HandnetError
+
+
+def label(
+    model: Model,
+    inputs: Annotated[list[str], typer.Argument(help="Images, folders or videos.")],
+    out: Annotated[Path, typer.Option(help="The dataset to make, or to add to.")],
+    interval: Annotated[float, typer.Option(help="Seconds between a video's frames.")] = 0.5,
+    image_size: ImageSize = None,
+    tiles: Tiles = False,
+    device: Device = None,
+) -> None:
+    """Make a model-labelled dataset, and list the frames most worth a review."""
+    from handnet.inference.detector import HandDetector
+    from handnet.labelling.label import label_into, media_in
+    from handnet.labelling.review import write_review
+
+    if not interval >= 0:
+        raise HandnetError(f"--interval is in seconds from 0, not {interval:g}")
+    media = media_in(inputs, out := out.expanduser())
+    detector = HandDetector.load(model, device, image_size=image_size, tiles=tiles)
+    outcome = label_into(out, detector, media, interval)
+    print(f"Added {outcome.added:,} model-labelled images to {out}.", end=" ")
+    print(f"Near-duplicates left out: {outcome.duplicates:,}.")
+    print("Review these first: {}, {}".format(*write_review(out)))
+    for problem in outcome.problems:
+        print(f"error: {problem}", file=sys.stderr)
+    raise typer.Exit(bool(outcome.problems))
