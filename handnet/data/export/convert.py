@@ -14,14 +14,14 @@ from handnet.data.export.naming import unique_stems
 from handnet.data.ingest.classes import CLASS
 from handnet.data.ingest.convert import accepted, describe
 from handnet.data.ingest.scan import Scan, scan
+from handnet.data.model_labelled import write_notice
 from handnet.data.synthetic.datasets import NOTICE
 from handnet.errors import HandnetError
 from handnet.structures import Sample
-from handnet.utils.files import copy_file, counted, list_files, write_text
+from handnet.utils.files import counted, write_text
 from handnet.utils.progress import with_progress
 
 WRITERS = {"coco": coco, "yolo": yolo, "voc": voc}
-MODEL_LABELLED = "model-labelled.json"
 
 Splits = dict[str, list[Sample]]
 
@@ -43,9 +43,7 @@ def export_dataset(
         WRITERS[to].write_labels(draft, written, classes)
         if dataset.generated:
             write_text(draft / GENERATED_NOTICE, NOTICE)
-        # An archive may have it inside a wrapper folder.
-        if marks := [path for path in list_files(source) if path.name == MODEL_LABELLED]:
-            copy_file(min(marks, key=lambda path: len(path.parts)), draft / MODEL_LABELLED)
+        write_notice(draft, dataset.labeller)
     print(describe(dataset))
     print(f"Wrote {to} to {out.root}, with the classes {', '.join(classes)}.")
     for note in _notes(splits, written, to):
