@@ -16,6 +16,7 @@ from handnet.config.params import flatten, load_settings, read_yaml
 from handnet.data.dataset import to_coco
 from handnet.data.mixture import read_phase_data
 from handnet.models.hand_model import model_digest
+from handnet.models.model_config import parse_config
 from handnet.rectangles import angles_of
 from handnet.structures import Source
 
@@ -67,3 +68,15 @@ def test_a_mixture_keeps_its_sources(tmp_path):
     (release / "sources.json").rename(tmp_path / "sources.json")
     sources = [sample.source for sample in read_phase_data(tmp_path).splits["train"]]
     assert sources == [Source("drawn", weight=2, is_exhaustive=False)] * 2
+
+
+def test_a_model_labelled_dataset_keeps_its_mark():
+    dataset = read_phase_data(Path(__file__).parent / "0.8.0")
+    assert dataset.is_model_labelled and dataset.labeller.trained_on == {"generated oxford": None}
+
+
+@pytest.mark.parametrize(("version", "scores"), [(6, "presence"), (7, "overlap")])
+def test_msp_rfcn_had_no_overlap_scores_before_format_7(version, scores):
+    path = Path(__file__).parent / "0.8.0/config.json"
+    stored = json.loads(path.read_text()) | {"format_version": version}
+    assert parse_config(json.dumps(stored).encode(), path).model.scores == scores

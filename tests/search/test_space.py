@@ -146,7 +146,8 @@ def test_overlap_scores_leave_the_anchor_sampler_unsearched(space_of):
     text = "sampling.anchors: [32, 64]\nloss.box: {low: 1, high: 2}\n"
     assert space_of(text).idle_keys() == []
     assert space_of(text, "model.scores=overlap").idle_keys() == ["pretrain.sampling.anchors"]
-    assert space_of(text, "model.scores=overlap", "model.architecture=msp_rfcn").idle_keys() == []
+    other = space_of(text, "model.scores=overlap", "model.architecture=msp_rfcn")
+    assert other.idle_keys() == ["pretrain.sampling.anchors"]
 
 
 def test_trials_share_first_weights_only_where_those_have_one_shape(space_of):

@@ -1,8 +1,9 @@
 # From the project's folder: docker build -f tune/kuberay/Dockerfile -t IMAGE .
 FROM python:3.11-slim
 
-# KubeRay's health probes call wget.
-RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf /var/lib/apt/lists/*
+# KubeRay's health probes call wget, and torch.compile needs a compiler.
+RUN apt-get update && apt-get install -y --no-install-recommends wget g++ \
+    && rm -rf /var/lib/apt/lists/*
 
 # File by file, so that no data and no credentials get in.
 WORKDIR /project
