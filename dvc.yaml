@@ -3,6 +3,7 @@
 # The files in work/inputs/ hold the digests of each stage's code, settings and local source.
 # `params` lists only keys that every params.yaml has, since DVC refuses one that is missing.
 # Datasets, and pictures of them, stay out of DVC's cache, so that `dvc push` never uploads them.
+# Nor does DVC read their images (see .dvcignore): each folder's `.digest` stands for them.
 stages:
   inputs:
     cmd: python -m pipelines.inputs
@@ -18,7 +19,7 @@ stages:
     deps:
       - work/inputs/finetune-download.json
     outs:
-      - work/finetune/raw: {cache: false}
+      - work/finetune/raw/.digest: {cache: false}
 
   convert-finetune:
     cmd: python -m pipelines.convert finetune
@@ -26,7 +27,7 @@ stages:
       - finetune.split
     deps:
       - work/inputs/finetune-convert.json
-      - work/finetune/raw
+      - work/finetune/raw/.digest
     outs:
       - work/finetune/dataset: {cache: false}
 

@@ -9,7 +9,7 @@ stages:
     deps:
       - work/inputs/pretrain-download.json
     outs:
-      - work/pretrain/raw: {cache: false}
+      - work/pretrain/raw/.digest: {cache: false}
 
   convert-pretrain:
     cmd: python -m pipelines.convert pretrain
@@ -18,7 +18,7 @@ stages:
       - pretrain.split
     deps:
       - work/inputs/pretrain-convert.json
-      - work/pretrain/raw
+      - work/pretrain/raw/.digest
     outs:
       - work/pretrain/dataset: {cache: false}
 

@@ -11,6 +11,7 @@ from handnet.data.model_labelled import read_notice, write_notice
 from handnet.errors import HandnetError
 from handnet.rectangles import angles_of, wrist_first
 from handnet.structures import SPLITS, Dataset, Hand, Sample, from_xywh, to_xywh
+from handnet.utils.cache import Cache
 from handnet.utils.files import (
     copy_file,
     digest_json,
@@ -60,13 +61,15 @@ def to_coco(samples: list[Sample], prefix: str = "") -> dict[str, Any]:
     return {"images": images, "annotations": annotations, "categories": [CATEGORY]}
 
 
-def digest_samples(samples: list[Sample]) -> str:
+def digest_samples(samples: list[Sample], cache: Cache | None = None) -> str:
     """Changes with any label or pixel, and not with the folder that they lie in."""
-    return digest_json([to_coco(samples), [digest_path(sample.path) for sample in samples]])
+    paths = [sample.path for sample in samples]
+    digests = cache.digest_files(paths) if cache else [*map(digest_path, paths)]
+    return digest_json([to_coco(samples), digests])
 
 
 def write_dataset(
-    dataset: Dataset, folder: Path, copy: Callable[[Path, Path], None] = copy_file
+    dataset: Dataset, folder: Path, copy: Callable[[Path, str], None] = copy_file
 ) -> None:
     """Write a complete, movable copy. An earlier one goes only when the new one is whole."""
     check_replaceable(folder)
@@ -76,7 +79,7 @@ def write_dataset(
         for split, samples in dataset.splits.items():
             prefix = f"{IMAGES}/{split}/"
             for sample in with_progress(samples, f"Copying {split}"):
-                copy(sample.path, draft / prefix / sample.name)
+                copy(sample.path, f"{draft}/{prefix}{sample.name}")
             coco = to_coco(samples, prefix)
             _add_undigested(coco, samples)
             write_json(draft / f"{split}.json", {"info": {"handnet": info}} | coco, indent=None)

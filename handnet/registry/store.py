@@ -16,9 +16,9 @@ from mlflow.exceptions import MlflowException
 from handnet.errors import HandnetError
 from handnet.models.hand_model import WEIGHTS_FILE, model_digest
 from handnet.registry.relocation import follow_moved_artifacts
+from handnet.registry.rows import DATABASE
 
 SQLITE = "sqlite:///"
-DATABASE = "mlflow.db"
 EXPERIMENT = "handnet"
 EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # the UI's training view
 ARTIFACTS = "mlruns/handnet"  # beside a SQLite file, for all its experiments

@@ -22,17 +22,17 @@ from handnet.search.tracking import Family, status_of, winner_tags
 from handnet.search.trainable import Progress
 from handnet.search.tuner import run_trials
 from handnet.training.placement import Placement
-from handnet.utils.files import digest_json, digest_path
+from handnet.utils.files import digest_json
 from handnet.utils.progress import open_console, plain_lines
 from handnet.workflow.fingerprints import code_digests, fingerprint
-from handnet.workflow.paths import Paths
+from handnet.workflow.paths import Paths, project_cache
 from handnet.workflow.phase import Phase
 from handnet.workflow.provenance import (
     FOLDER_TAG,
     describe_run,
     open_store,
 )
-from handnet.workflow.register import publish_model
+from handnet.workflow.publish import publish_model
 from handnet.workflow.start_model import DIGEST_TAG, load_start
 from handnet.workflow.workspace import alone_in, open_storage
 
@@ -45,7 +45,7 @@ class Search:
         self.space = space
         self.phase, self.store = Phase(phase, settings, Paths.of(phase)), open_store(settings)
         self.data_folder = self.phase.data
-        self.data_digest = digest_path(self.data_folder)
+        self.data_digest = project_cache().digest_path(self.data_folder)
         self.dataset = read_phase_data(self.data_folder)
         self.starts = {
             start_key(variant, phase): load_start(replace(self.phase, settings=variant), self.store)
@@ -89,7 +89,9 @@ class Search:
         dataset = reachable(self.data_folder, self.data_digest, storage)
         earlier = None
         if "pretrain" in self.starts:
-            earlier = reachable(folder := self.phase.pretraining_data, digest_path(folder), storage)
+            earlier = reachable(
+                folder := self.phase.pretraining_data, self.phase.watch(folder), storage
+            )
         return Plan(self.space, starts, dataset, placement, slots, self.folder, earlier)
 
     def _follow(self, plan: Plan, family: Family) -> None:
@@ -106,7 +108,7 @@ class Search:
 
     def _confirm_data(self) -> None:
         """An embedded Ray's trials read the project's own copy, which DVC may rewrite."""
-        if IS_EMBEDDED and digest_path(self.data_folder) != self.data_digest:
+        if IS_EMBEDDED and project_cache().digest_path(self.data_folder) != self.data_digest:
             raise HandnetError(f"{self.data_folder} changed, so the trials cannot be compared")
 
     def _publish(self, state: SearchState, family: Family) -> Trial:

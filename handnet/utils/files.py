@@ -9,6 +9,7 @@ import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -17,21 +18,47 @@ from handnet.errors import HandnetError
 
 def is_litter(path: PurePath) -> bool:
     """Whether a relative path is hidden, or something that a file browser left behind."""
-    return any(
-        (part.startswith(".") and part != "..") or part in ("__MACOSX", "Thumbs.db")
-        for part in path.parts
-    )
+    return any(map(_is_litter, path.parts))
+
+
+def _is_litter(name: str) -> bool:
+    return (name.startswith(".") and name != "..") or name in ("__MACOSX", "Thumbs.db")
 
 
 def list_files(folder: Path) -> Iterator[Path]:
     """The files below a folder in a fixed order, following links and passing over litter."""
-    for path in sorted(folder.iterdir()):
-        if is_litter(PurePath(path.name)):
-            continue
-        if not path.is_dir():
-            yield path
-        elif not any(os.path.samefile(path, parent) for parent in path.parents):  # noqa: PTH121
-            yield from list_files(path)
+    for entry in _entries(folder):
+        if not _is_folder(entry):
+            yield folder / entry.name
+        elif not _leads_back(entry):
+            yield from list_files(folder / entry.name)
+
+
+def walk_files(folder: Path | str) -> Iterator[str]:
+    """The same as text, which for a million files saves most of the time."""
+    for entry in _entries(folder):
+        if not _is_folder(entry):
+            yield entry.path
+        elif not _leads_back(entry):
+            yield from walk_files(entry.path)
+
+
+def list_folders(folder: Path) -> list[Path]:
+    """Those directly in it."""
+    return [folder / entry.name for entry in _entries(folder) if _is_folder(entry)]
+
+
+def _entries(folder: Path | str) -> list[os.DirEntry[str]]:
+    kept = (entry for entry in os.scandir(folder) if not _is_litter(entry.name))
+    return sorted(kept, key=attrgetter("name"))
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return Path(entry).is_dir() if entry.is_symlink() else entry.is_dir()  # a link may be a loop
+
+
+def _leads_back(entry: os.DirEntry[str]) -> bool:
+    return any(parent.samefile(entry) for parent in Path(entry).parents)
 
 
 def counted(paths: Sequence[Path | str]) -> str:
@@ -39,17 +66,23 @@ def counted(paths: Sequence[Path | str]) -> str:
     return f"{len(paths):,}, such as {', '.join(map(str, paths[:3]))}"
 
 
-def copy_file(source: Path, target: Path) -> None:
+def copy_file(source: Path | str, target: Path | str) -> None:
     """Copy contents only, so that the copy of a read-only file can be replaced."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(source, target)
-
-
-def link_file(source: Path, target: Path) -> None:
-    """For files of our own, which are never edited in place."""
-    target.parent.mkdir(parents=True, exist_ok=True)
     try:
-        target.hardlink_to(source)
+        shutil.copyfile(source, target)
+    except FileNotFoundError:  # cheaper than making sure of the folder for every file
+        Path(target).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, target)
+
+
+def link_file(source: Path | str, target: Path | str) -> None:
+    """For files of our own, which are never edited in place."""
+    try:
+        try:
+            os.link(source, target)
+        except FileNotFoundError:
+            Path(target).parent.mkdir(parents=True, exist_ok=True)
+            os.link(source, target)
     except OSError:  # not every file system has hard links
         copy_file(source, target)
 
@@ -58,10 +91,17 @@ def digest_path(path: Path) -> str:
     """The sha256 of a file, or of the names and contents of a folder's files."""
     if path.is_dir():
         return digest_json(
-            {file.relative_to(path).as_posix(): digest_path(file) for file in list_files(path)}
+            {file.relative_to(path).as_posix(): digest_file(file) for file in list_files(path)}
         )
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return digest_file(path)
+
+
+def digest_file(path: Path | str) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        while block := file.read(1 << 16):  # `file_digest` clears 256 kB for the smallest file
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def digest_json(value: Any) -> str:

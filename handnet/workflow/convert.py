@@ -5,8 +5,9 @@ from handnet.data.ingest.mixing import convert_mixture
 from handnet.data.mixture import read_phase_data
 from handnet.errors import HandnetError
 from handnet.structures import Dataset, has_hands
-from handnet.utils.files import digest_json
+from handnet.utils.files import digest_json, link_file
 from handnet.workflow.fingerprints import code_digests
+from handnet.workflow.paths import project_cache
 from handnet.workflow.phase import Phase
 from handnet.workflow.sources import located_sources
 
@@ -14,14 +15,16 @@ from handnet.workflow.sources import located_sources
 def convert(phase: Phase) -> Dataset:
     """Check `paths.raw`, split it, and write it to `paths.dataset` as COCO JSON."""
     phase.watch(raw := phase.paths.raw)
-    entries, out = located_sources(phase.own), phase.paths.dataset
+    entries, out, cache = located_sources(phase.own), phase.paths.dataset, project_cache()
     if not phase.own.sources:
         (name,) = entries
-        dataset = convert_dataset(raw, out, name, phase.own, to_train_on=True)
+        dataset = convert_dataset(
+            raw, out, name, phase.own, to_train_on=True, cache=cache, copy=link_file
+        )
         _require_hands(dataset, f"{phase.name}.source")
         return dataset
     code = digest_json(code_digests(convert_mixture.__module__))
-    parts = convert_mixture(entries, raw, out, out.with_name("converted"), code)
+    parts = convert_mixture(entries, raw, out, out.with_name("converted"), code, cache)
     for name, part in parts.items():
         if not part.splits["train"]:
             raise HandnetError(f"{name} has no image left to train on")

@@ -1,6 +1,7 @@
 """What decides each stage's result, besides the outputs of the stages before it."""
 
 import ast
+import sys
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 from handnet.config.settings import ARCHITECTURES, DataSettings, PhaseName, Recipe, Settings
 from handnet.utils.files import digest_json, digest_path
+from handnet.workflow.paths import project_cache
 from handnet.workflow.sources import local_paths, located_sources, unlabelled_paths
 
 OWN_PACKAGES = ("handnet", "pipelines")
@@ -41,24 +43,33 @@ def fingerprint(
     result: dict[str, Any] = {"settings": digest_json(values), "code": code}
     if stage == "download":
         paths = local_paths(settings.phase(phase))
-        result["source"] = digest_json([digest_path(p) for p in paths if p.exists()])
+        result["source"] = _digest_sources(paths)
+    if stage == "register":
+        result["code"] |= code_digests("handnet.workflow.publish")  # which it imports late
     if stage == "teach" and (teacher := settings.phase(phase).teacher):
         from handnet.workflow.teacher import teacher_digest  # PyTorch is slow to import
 
         paths = unlabelled_paths(settings.phase(phase))
         result["code"] |= code_digests(teacher_digest.__module__)
         result["teacher"] = teacher_digest(teacher)
-        result["source"] = digest_json([digest_path(p) for p in paths if p.exists()])
+        result["source"] = _digest_sources(paths)
     return result
+
+
+def _digest_sources(paths: list[Path]) -> str:
+    return digest_json([project_cache().digest_path(path) for path in paths if path.exists()])
 
 
 def code_digests(module: str) -> dict[str, str]:
     """The digest of a module, and of each module of ours that importing it loads."""
     digests: dict[str, str] = {}
-    waiting = [module]
+    waiting, seen = [module], set()
     while waiting:
         name = waiting.pop()
-        if name in digests or not (path := _source_file(name)):
+        if name in seen:
+            continue
+        seen.add(name)
+        if not (path := _source_file(name)):
             continue
         digests[name], imported = _read_module(path, path.stat().st_mtime_ns)
         waiting += [name.rpartition(".")[0], *imported]
@@ -69,6 +80,11 @@ def code_digests(module: str) -> dict[str, str]:
 
 @cache
 def _read_module(path: Path, _modified: int) -> tuple[str, list[str]]:
+    identity = [digest_path(path), digest_path(Path(__file__)), sys.version]
+    return project_cache().remember(identity, lambda: _parse_module(path))
+
+
+def _parse_module(path: Path) -> tuple[str, list[str]]:
     """A digest that comments and layout do not change, and what it imports at its top level."""
     tree, imported = ast.parse(path.read_bytes()), []
     for node in tree.body:

@@ -22,6 +22,7 @@ from handnet.workflow.paths import (
     project_root,
 )
 from handnet.workflow.sources import local_paths, located_sources, unlabelled_paths
+from handnet.workflow.start_model import write_start_marker
 
 
 @exit_on_error()
@@ -31,8 +32,6 @@ def note_inputs() -> None:
     Path("data").mkdir(exist_ok=True)  # git cannot hold it empty
     check_inputs(settings, project_root() / Paths.of("finetune").model)
     if settings.finetune.start != "pretrain":
-        from handnet.workflow.start_model import write_start_marker  # MLflow is slow to import
-
         try:
             write_start_marker(settings.finetune.start)
         except HandnetError as error:

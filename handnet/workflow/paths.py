@@ -6,14 +6,20 @@ from typing import NamedTuple, Self
 
 from handnet.config.settings import PhaseName
 from handnet.data.download.locations import local_path
+from handnet.utils.cache import Cache
 
 PARAMS = Path("params.yaml")
 WORK = Path("work")
+DIGEST_FILE = ".digest"  # of the folder that holds it; DVC reads this in place of the images
 
 
 def project_root() -> Path:
     """The user's own folder, also when `dvc exp run --temp` works in a copy that it deletes."""
     return Path(os.environ.get("DVC_ROOT", ".")).resolve()
+
+
+def project_cache() -> Cache:
+    return Cache((project_root() / WORK).resolve() / "cache.db")
 
 
 def names_a_cluster() -> bool:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from handnet.config.settings import PhaseName, PhaseSettings, Settings
 from handnet.errors import HandnetError
-from handnet.utils.files import digest_path
-from handnet.workflow.paths import Paths
+from handnet.workflow.paths import DIGEST_FILE, Paths, project_cache
 
 
 @dataclass
@@ -43,12 +42,19 @@ class Phase:
     def watch(self, path: Path) -> str:
         """Add an earlier stage's output to what must not change, and return its digest."""
         if path not in self._digests:
-            self._digests[path] = digest_path(path)
+            digest, noted = project_cache().digest_path(path), path / DIGEST_FILE
+            if self.changed_inputs and noted.exists() and noted.read_text() != digest:
+                # Their images are links to one another. DVC rebuilds those that lack this file.
+                for folder in (self.paths.raw, self.paths.dataset, self.paths.taught):
+                    (folder / DIGEST_FILE).unlink(missing_ok=True)
+                raise HandnetError(f"{path} has been edited. Run `dvc repro` to rebuild it.")
+            self._digests[path] = digest
         return self._digests[path]
 
     def confirm_unchanged(self) -> None:
         """Call it before writing results: DVC records the inputs as they are when a stage ends."""
-        changed = [str(path) for path, old in self._digests.items() if digest_path(path) != old]
+        digest = project_cache().digest_path
+        changed = [str(path) for path, old in self._digests.items() if digest(path) != old]
         self._digests.clear()
         if changed := (self.changed_inputs or list)() + changed:
             raise HandnetError(

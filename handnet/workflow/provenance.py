@@ -17,7 +17,7 @@ from handnet.registry.store import Store
 from handnet.structures import PUBLISHED, Dataset
 from handnet.training.history import HISTORY_FILE, Record, decode_history, encode_history
 from handnet.utils.files import digest_json, read_json, write_json, write_text
-from handnet.workflow.paths import Paths, project_root
+from handnet.workflow.paths import Paths, project_cache, project_root
 from handnet.workflow.phase import Phase
 from handnet.workflow.teach import TEACHER_FILE
 
@@ -91,7 +91,8 @@ def describe_run(
 
 def origin_tags(phase: PhaseName, dataset: Dataset) -> dict[str, str]:
     """The data and the code."""
-    digests = {split: digest_samples(samples) for split, samples in dataset.splits.items()}
+    cache = project_cache()
+    digests = {split: digest_samples(part, cache) for split, part in dataset.splits.items()}
     return _git_tags() | {
         "phase": phase,
         "dataset.name": dataset.name,

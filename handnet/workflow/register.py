@@ -1,51 +1,42 @@
 """The stage `register`. It adds only what the store lacks, so it may be repeated."""
 
-from pathlib import Path
+import json
+import os
+import sys
 
-from handnet.data.mixture import read_phase_data
-from handnet.registry.champion import Validation, challenge_champion
-from handnet.registry.publishing import log_finished_run
-from handnet.registry.publishing import register as register_version
-from handnet.registry.runs import Run, RunDescription
-from handnet.registry.store import mlflow_errors
-from handnet.training.history import best_record
-from handnet.training.placement import local_device
+from handnet.registry.rows import DATABASE, digest_rows
+from handnet.utils.files import digest_json
+from handnet.workflow.fingerprints import fingerprint
+from handnet.workflow.paths import DIGEST_FILE, project_cache, project_root
 from handnet.workflow.phase import Phase
-from handnet.workflow.provenance import (
-    FOLDER_TAG,
-    VALIDATION_TAG,
-    open_store,
-    read_run,
-    registered_name,
-)
-from handnet.workflow.workspace import open_storage
+
+STORE_VARIABLES = ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "MLFLOW_EXPERIMENT_NAME")
 
 
 def register(phase: Phase) -> str:
     """Give MLflow the run, its report and the model, and return the run's id."""
-    paths, compute = phase.paths, phase.settings.compute
-    description, history = read_run(paths.run)
-    if compute.storage:
-        (open_storage(compute) / description.tags[FOLDER_TAG] / "reports").upload(paths.reports)
-    with mlflow_errors("take the run"):
-        run, test = log_finished_run(
-            open_store(phase.settings), description, history, paths.reports
-        )
-    publish_model(phase, paths.model, run, description, best_record(history).metrics, test)
-    return run.id
+    cache, database, key = project_cache(), project_root() / DATABASE, _receipt_key(phase)
+    if key and (receipt := cache.get([key]).get(key)):
+        run_id, name, rows = json.loads(receipt)
+        if rows == digest_rows(database, run_id, name):
+            print(f"{name} already holds these weights.")
+            return run_id
+
+    from handnet.workflow.publish import publish  # MLflow and PyTorch are slow to import
+
+    run_id, name = publish(phase)
+    if key and (rows := digest_rows(database, run_id, name)):
+        cache.put({key: json.dumps([run_id, name, rows])})
+    return run_id
 
 
-def publish_model(
-    phase: Phase,
-    model: Path,
-    run: Run,
-    description: RunDescription,
-    val: dict[str, float],
-    test: dict[str, float],
-) -> None:
-    """Register a version, and let it challenge the champion."""
-    dataset = read_phase_data(phase.data, ("val",))
-    name, device = registered_name(phase.own, dataset), local_device(phase.settings.compute)
-    validation = Validation(val, description.tags[VALIDATION_TAG], dataset.splits["val"], device)
-    with mlflow_errors(f"register {name}"):
-        challenge_champion(run.store, register_version(run, name, model, val | test), validation)
+def _receipt_key(phase: Phase) -> str | None:
+    """All that goes into the store. None unless that is sure to be the project's own file."""
+    # A program that has imported MLflow may have pointed it anywhere.
+    is_elsewhere = "mlflow" in sys.modules or any(map(os.environ.get, STORE_VARIABLES))
+    paths, settings, data = phase.paths, phase.settings, phase.data / DIGEST_FILE
+    if is_elsewhere or settings.compute.storage or not data.exists():
+        return None
+    digests = [*map(project_cache().digest_path, (data, paths.model, paths.run, paths.reports))]
+    own = fingerprint("register", phase.name, settings)
+    return digest_json([own, settings.experiment, str(project_root()), digests])

@@ -7,10 +7,12 @@ from collections.abc import Callable
 from handnet.config.params import load_settings
 from handnet.config.settings import PHASES
 from handnet.errors import exit_on_error
-from handnet.utils.files import read_json
+from handnet.utils.files import read_json, write_text
 from handnet.workflow.fingerprints import fingerprint
-from handnet.workflow.paths import PARAMS, Paths, fingerprint_file
+from handnet.workflow.paths import DIGEST_FILE, PARAMS, Paths, fingerprint_file, project_cache
 from handnet.workflow.phase import Phase
+
+IMAGE_FOLDERS = {"download": "raw", "convert": "dataset", "teach": "taught"}  # see .dvcignore
 
 gc.set_threshold(50_000)  # at the default, collecting is a quarter of the time that imports take
 
@@ -35,3 +37,6 @@ def run_stage(stage: str, work: Callable[[Phase], object]) -> None:
         phase.confirm_unchanged()
         work(phase)
         phase.confirm_unchanged()
+        if stage in IMAGE_FOLDERS:  # here, since a script may have added to the library's work
+            folder = getattr(phase.paths, IMAGE_FOLDERS[stage])
+            write_text(folder / DIGEST_FILE, project_cache().digest_path(folder))

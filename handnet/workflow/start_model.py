@@ -1,19 +1,24 @@
-"""The model that `finetune.start` names."""
+"""The model that `finetune.start` names.
+
+Every run writes its marker, so MLflow and PyTorch are imported only where they are needed.
+"""
 
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from handnet.config.settings import ModelSettings, PhaseName, Settings
 from handnet.errors import HandnetError
-from handnet.inference.detector import REGISTRY_SCHEME
-from handnet.models.hand_model import model_digest, read_config
-from handnet.registry.store import Store, address_of
-from handnet.training.initial_weights import Start
 from handnet.utils.files import read_json, write_json
-from handnet.workflow.paths import WORK, project_root, start_marker
+from handnet.workflow.fingerprints import code_digests
+from handnet.workflow.paths import WORK, project_cache, project_root, start_marker
 from handnet.workflow.phase import Phase
+
+if TYPE_CHECKING:
+    from handnet.registry.store import Store
+    from handnet.training.initial_weights import Start
 
 MODEL_TAG, DIGEST_TAG = "start.model", "start.digest"
 
@@ -25,7 +30,9 @@ def starting_model(start: str, pretrained: Path = Phase.pretrained) -> Iterator[
         yield None
     elif start == "pretrain":
         yield pretrained
-    elif start.startswith(REGISTRY_SCHEME):
+    elif start.startswith("models:/"):
+        from handnet.registry.store import Store
+
         with tempfile.TemporaryDirectory() as scratch:
             yield Store.open(project_root()).pull(start, Path(scratch))
     else:
@@ -34,6 +41,8 @@ def starting_model(start: str, pretrained: Path = Phase.pretrained) -> Iterator[
 
 def saved_structure(start: str) -> ModelSettings:
     """That of a model folder or a `models:/` address."""
+    from handnet.models.hand_model import read_config
+
     with starting_model(start) as folder:
         assert folder is not None
         return read_config(folder).model
@@ -44,21 +53,37 @@ def write_start_marker(start: str) -> None:
     if not (marker := start_marker(start)).is_relative_to(WORK):
         raise HandnetError(f"{start} climbs too many folders; give its absolute path")
     with starting_model(start) as folder:
-        write_json(marker, {"digest": model_digest(folder) if folder else None})
+        write_json(marker, {"digest": _known_digest(folder) if folder else None})
+
+
+def _known_digest(folder: Path) -> str:
+    def compute() -> str:
+        from handnet.models.hand_model import model_digest
+
+        return model_digest(folder)
+
+    cache, files = project_cache(), [folder / "model.safetensors", folder / "config.json"]
+    if not all(map(Path.is_file, files)):
+        return compute()  # which says what is wrong
+    identity = [cache.digest_files(files), code_digests("handnet.models.hand_model")]
+    return cache.remember(identity, compute)
 
 
 def start_of(settings: Settings, phase: PhaseName) -> str:
     return settings.finetune.start if phase == "finetune" else "backbone"
 
 
-def load_start(phase: Phase, store: Store) -> tuple[Start, dict[str, str]]:
+def load_start(phase: Phase, store: "Store") -> tuple["Start", dict[str, str]]:
     """A phase's first weights, and the tags that say where they came from."""
+    from handnet.registry.store import address_of
+    from handnet.training.initial_weights import Start
+
     name = start_of(phase.settings, phase.name)
     with starting_model(name, phase.pretrained) as folder:
         start = Start.load(phase.settings.model, folder)
         if folder is None:
             return start, {MODEL_TAG: name}
-        digest = model_digest(folder)
+        digest = _known_digest(folder)
     if phase.changed_inputs and digest != read_json(start_marker(name))["digest"]:
         raise HandnetError(f"the model at {name} changed during this run; run it again")
     # Aliases move and folders are overwritten, so name the registered version, if there is one.

@@ -90,17 +90,20 @@ def edit_labels(project):
 def test_an_edited_label_outdates_its_own_phase_only(project):
     edit_labels(project)
     assert project.repro("convert-finetune") == {"download-finetune", "convert-finetune"}
+    assert "nfiles: 4\n" in (project.root / "dvc.lock").read_text()  # 3 splits, and no image
     outdated = json.loads(project.run("dvc", "status", "--json"))
     assert {name for name in outdated if "register" not in name} - {"data.dvc", "inputs"} == {
+        "teach-finetune",
         "train-finetune",
         "evaluate-finetune",
     }
 
 
-def test_a_deleted_store_gets_everything_back_without_training(project, finished):
+def test_a_deleted_store_or_copy_comes_back_without_training(project, finished):
+    shutil.rmtree(project.root / "work/finetune/raw")
     (project.root / "mlflow.db").unlink()
     shutil.rmtree(project.root / "mlruns")
-    assert project.repro() == set()
+    assert project.repro() == {"download-finetune"}
     assert project.versions() == FIRST_VERSIONS
     assert [run.data.metrics for run in project.runs()] == [r.data.metrics for r in finished.runs()]
 

@@ -96,7 +96,15 @@ def test_what_a_setting_reruns_of_pretraining(override, stages):
     ],
 )
 def test_what_a_change_of_code_reruns(module, stages):
-    assert {stage for stage in PHASE_KEYS if module in code_digests(f"pipelines.{stage}")} == stages
+    settings = preset_settings("demo")
+    code = {s: fingerprint(s, "pretrain", settings, f"pipelines.{s}")["code"] for s in PHASE_KEYS}
+    assert {stage for stage in code if module in code[stage]} == stages
+
+
+def test_the_stages_that_always_run_load_no_slow_library():
+    code = "import sys, pipelines.inputs, pipelines.register; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=REPOSITORY, text=True)
+    assert {"torch", "mlflow", "ray", "scipy"}.isdisjoint(loaded.split())
 
 
 @pytest.mark.slow

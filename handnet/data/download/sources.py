@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -10,10 +10,11 @@ from filelock import FileLock
 
 from handnet.data.download import http
 from handnet.data.download.archives import BadArchiveError, path_inside, unpack
+from handnet.data.download.copying import copy_folder
 from handnet.data.download.locations import is_remote, local_path, without_secrets
 from handnet.data.synthetic.datasets import WRITERS
 from handnet.errors import HandnetError
-from handnet.utils.files import copy_file, digest_json, digest_path, list_files, replacing
+from handnet.utils.files import digest_json, digest_path, replacing
 from handnet.utils.progress import with_progress
 from handnet.utils.storage import S3_SCHEME, Folder
 
@@ -25,6 +26,7 @@ def fetch(
     sha256: str | None = None,
     setting: str = "SOURCE",
     stand_in: str | None = None,
+    copy: Callable[[Path, Path], None] = copy_folder,
 ) -> None:
     """Fill a new folder from the first of the mirrors that works. `downloads` keeps archives.
 
@@ -34,7 +36,7 @@ def fetch(
     for source in sorted(sources, key=lambda s: not _kept(s, downloads, sha256).exists()):
         folder.mkdir(parents=True)
         try:
-            _fetch_one(source, folder, downloads, sha256)
+            _fetch_one(source, folder, downloads, sha256, copy)
             return
         except (BadArchiveError, http.TransferError) as problem:
             problems.append(f"\n  {without_secrets(source)}: {problem}")
@@ -58,7 +60,13 @@ def opened(source: str) -> Iterator[Path]:
         yield Path(scratch, "files")
 
 
-def _fetch_one(source: str, folder: Path, downloads: Path, sha256: str | None) -> None:
+def _fetch_one(
+    source: str,
+    folder: Path,
+    downloads: Path,
+    sha256: str | None,
+    copy: Callable[[Path, Path], None],
+) -> None:
     kept = _kept(source, downloads, sha256)
     if path := local_path(source):
         if not path.exists():
@@ -66,8 +74,7 @@ def _fetch_one(source: str, folder: Path, downloads: Path, sha256: str | None) -
         if path.is_file():
             return _unpack_checked(path, folder, sha256)
         _refuse_checksum(sha256)
-        for file in list_files(path):
-            copy_file(file, folder / file.relative_to(path))
+        copy(path, folder)
     elif not is_remote(source):
         _refuse_checksum(sha256)
         WRITERS[source](folder)

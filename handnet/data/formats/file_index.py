@@ -35,7 +35,8 @@ class FileIndex:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.parts = {path: parts_of(path.relative_to(root)) for path in list_files(root)}
+        self._depth = len(root.parts)
+        self.parts = {path: parts_of(self.name(path)) for path in list_files(root)}
         pictures = self.with_suffix(*IMAGE_SUFFIXES)
         self.masks = self._masks_among(pictures)
         self.images = [path for path in pictures if path not in self.masks]
@@ -52,7 +53,7 @@ class FileIndex:
         return {path: tool for path in self.parts if (tool := tool_of(path))}
 
     def name(self, path: Path) -> str:
-        return path.relative_to(self.root).as_posix()
+        return "/".join(path.parts[self._depth :])
 
     def split_of(self, *paths: Path) -> str | None:
         """By the folders of the first that lies in a split's."""
@@ -120,8 +121,9 @@ class FileIndex:
             is_lossless = not self.parts[path][-1].endswith((".jpg", ".jpeg"))
             return is_lossless and any(map(LAYER_FOLDER.fullmatch, self.parts[path][:-1]))
 
-        stems = {path.stem for path in pictures if not is_layer(path)}
-        masks = {path for path in pictures if is_layer(path) and path.stem in stems}
+        layers = set(filter(is_layer, pictures))
+        stems = {path.stem for path in pictures if path not in layers} if layers else set()
+        masks = {path for path in layers if path.stem in stems}
         return masks | {path for path in pictures if not MASK_FOLDERS.isdisjoint(self.parts[path])}
 
     @cached_property

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import PurePath
 
 Parts = tuple[str, ...]
@@ -33,17 +34,24 @@ SPLIT_FOLDER = re.compile(
 def parts_of(path: str | PurePath) -> Parts:
     """Its names, with no regard to letter case, kind of slash or how accents are composed."""
     text = unicodedata.normalize("NFKC", str(path).strip()).casefold()
-    return tuple(part for part in re.split(r"[/\\]", text) if part not in ("", ".", ".."))
+    return tuple([p for p in text.replace("\\", "/").split("/") if p not in ("", ".", "..")])
 
 
 def without_suffix(parts: Parts) -> Parts:
-    return (*parts[:-1], PurePath(parts[-1]).stem) if parts else ()
+    if not parts:
+        return ()
+    stem, _, suffix = parts[-1].rpartition(".")  # as `PurePath.stem`, in a tenth of the time
+    return (*parts[:-1], stem) if stem and suffix else parts
 
 
 def pairing_key(parts: Parts) -> Parts:
     """Equal for `images/val/a.jpg` and `labels/valid/a.txt`."""
-    folders = (split_of_folders([p]) or p for p in parts[:-1] if not CONTAINERS.fullmatch(p))
-    return *folders, *without_suffix(parts[-1:])
+    return _pairing_folders(parts[:-1]) + without_suffix(parts[-1:])
+
+
+@lru_cache(4096)
+def _pairing_folders(folders: Parts) -> Parts:
+    return tuple(split_of_folders([p]) or p for p in folders if not CONTAINERS.fullmatch(p))
 
 
 def split_of_folders(folders: Sequence[str]) -> str | None:

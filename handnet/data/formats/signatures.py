@@ -44,10 +44,13 @@ NOT_READ = (
     Signature("a spreadsheet", (".xlsx", ".xls", ".ods")),
 )
 UNREAD_TOOLS = {signature.tool for signature in NOT_READ}
+_SUFFIXES = tuple({suffix for signature in (*READ, *NOT_READ) for suffix in signature.suffixes})
 
 
 def tool_of(path: Path) -> str | None:
-    candidates = [s for s in (*READ, *NOT_READ) if path.name.casefold().endswith(s.suffixes)]
+    if not (name := path.name.casefold()).endswith(_SUFFIXES):
+        return None
+    candidates = [s for s in (*READ, *NOT_READ) if name.endswith(s.suffixes)]
     head = plain_head(path) if any(signature.patterns for signature in candidates) else b""
     fitting = (s.tool for s in candidates if all(re.search(p, head) for p in s.patterns))
     return next(fitting, None)

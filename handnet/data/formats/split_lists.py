@@ -16,8 +16,8 @@ def split_lists(files: FileIndex) -> dict[Path, str]:
     lists = {}
     for path in files.with_suffix(".txt"):
         word = path.stem.casefold().rstrip("0123456789")
-        is_label = bool(files.twins(path))
-        if word in SPLIT_WORDS and not is_label and OTHER_TASKS.isdisjoint(files.parts[path][-2:]):
+        is_list = word in SPLIT_WORDS and not files.twins(path)
+        if is_list and OTHER_TASKS.isdisjoint(files.parts[path][-2:]):
             lists[path] = word if word == "trainval" else SPLIT_WORDS[word]
     return lists
 

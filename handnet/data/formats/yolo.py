@@ -21,7 +21,7 @@ def label_files(files: FileIndex) -> list[Path]:
     def is_label(path: Path) -> bool:
         if path in lists or is_class_list(path):
             return False
-        if files.namesakes(path):
+        if files.twins(path) or files.namesakes(path):
             return True
         content = path.read_bytes()  # its image is missing, or it is a note of some kind
         return bool(ROW.match(content)) or ("labels" in files.parts[path] and not content.strip())
@@ -58,7 +58,7 @@ def read(files: FileIndex, problems: Problems) -> Iterator[Entry]:
 
 def _fields(line: str) -> list[str]:
     line = line.partition("#")[0].replace(";", " ")
-    if len(line.split()) >= 5:  # then a comma between digits is a decimal one
+    if "," in line and len(line.split()) >= 5:  # then a comma between digits is a decimal one
         line = re.sub(r"(?<=\d),(?=\d)", ".", line)
     return line.replace(",", " ").split()
 

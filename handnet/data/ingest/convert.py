@@ -1,5 +1,6 @@
 """From a source's folder to the splits that training and scoring use."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from handnet.config.settings import DataSettings
@@ -7,19 +8,27 @@ from handnet.data.dataset import IMAGES, check_replaceable, write_dataset
 from handnet.data.ingest.scan import Scan, scan
 from handnet.errors import HandnetError
 from handnet.structures import Dataset
+from handnet.utils.cache import Cache
+from handnet.utils.files import copy_file
 
 
 def convert_dataset(
-    source: Path, out: Path, name: str, settings: DataSettings, to_train_on: bool = False
+    source: Path,
+    out: Path,
+    name: str,
+    settings: DataSettings,
+    to_train_on: bool = False,
+    cache: Cache | None = None,
+    copy: Callable[[Path, str], None] = copy_file,
 ) -> Dataset:
     refuse_writing_into(source, out)
     if source.resolve().is_relative_to((out / IMAGES).resolve()):
         raise HandnetError(f"writing to {out} would replace {source}; choose another folder")
     check_replaceable(out)
-    dataset = accepted(scan(source, name, settings, to_train_on=to_train_on), settings)
+    dataset = accepted(scan(source, name, settings, to_train_on=to_train_on, cache=cache), settings)
     if not any(dataset.splits.values()):
         raise HandnetError(f"the dataset in {source} has no usable image")
-    write_dataset(dataset, out)
+    write_dataset(dataset, out, copy)
     print(describe(dataset))
     return dataset
 

@@ -9,7 +9,7 @@ import numpy as np
 from handnet.data.formats.annotations import Entry, RawAnnotation
 from handnet.errors import HandnetError
 from handnet.images import ImageFacts
-from handnet.structures import Box, Point, enclosing_box
+from handnet.structures import Box, Point
 
 Frame = Literal["upright", "stored"]  # as a viewer shows the image, or without its EXIF rotation
 
@@ -63,23 +63,28 @@ def usual_frame(evidence: Iterable[Frame | None]) -> Frame | None:
 
 def place(raw: RawAnnotation, image: ImageFacts, frame: Frame) -> Placed | None:
     """None for an empty box."""
-    points = np.array(raw.points, dtype=np.float64)
-    if not np.ptp(points, axis=0).all():
+    # Plain floats: for two points, NumPy takes ten times as long.
+    xs, ys = ([*map(float, values)] for values in zip(*raw.points, strict=True))
+    if min(xs) == max(xs) or min(ys) == max(ys):
         return None
+    (width, height), reach = image.size, max(map(abs, xs + ys))
     if raw.is_relative:
-        if abs(points).max() > MAX_FRACTION:
+        if reach > MAX_FRACTION:
             raise HandnetError("the numbers look like pixels, but must be fractions from 0 to 1")
-        points *= image.stored_size if frame == "stored" else image.size
-    elif abs(points).max() < MAX_FRACTION:
+        across, down = image.stored_size if frame == "stored" else image.size
+        xs, ys = [x * across for x in xs], [y * down for y in ys]
+    elif reach < MAX_FRACTION:
         raise HandnetError("the numbers look like fractions of the image, but must be pixels")
-    elif abs(points).max() > MAX_FRACTION * max(image.size):
+    elif reach > MAX_FRACTION * max(image.size):
         raise HandnetError("the box reaches far beyond the {}×{} image".format(*image.size))
     if frame == "stored":
-        swaps, *mirrors = TURNS[image.orientation]
-        points = points[:, ::-1] if swaps else points
-        points = np.where(mirrors, image.size - points, points)
-    left, top, right, bottom = enclosing_box(points).clip(0, image.size * 2).tolist()
+        swaps, mirrors_x, mirrors_y = TURNS[image.orientation]
+        xs, ys = (ys, xs) if swaps else (xs, ys)
+        xs = [width - x for x in xs] if mirrors_x else xs
+        ys = [height - y for y in ys] if mirrors_y else ys
+    left, right = (min(max(0.0, x), float(width)) for x in (min(xs), max(xs)))
+    top, bottom = (min(max(0.0, y), float(height)) for y in (min(ys), max(ys)))
     if left == right or top == bottom:
         raise HandnetError("the box lies outside the {}×{} image".format(*image.size))
-    corners = tuple((x, y) for x, y in points.tolist()) if len(points) == 4 else None
+    corners = tuple(zip(xs, ys, strict=True)) if len(xs) == 4 else None
     return Placed((left, top, right, bottom), corners)

@@ -26,7 +26,7 @@ from handnet.data.formats.signatures import UNREAD_TOOLS
 from handnet.data.model_labelled import find_notice
 from handnet.errors import HandnetError
 from handnet.structures import PUBLISHED, Dataset
-from handnet.utils.files import is_litter
+from handnet.utils.files import list_folders
 
 LAYOUTS = {reader.NAME: reader for reader in (converted, oxford, egohands, viva)}
 OWN = {reader.NAME: reader for reader in (coco, voc, yolo, csv, cvat, labelme, labelstudio)}
@@ -113,10 +113,5 @@ def _find_layout(folder: Path) -> tuple[str, Path] | None:
             )
         if found:
             return found[0]
-        level = [
-            path
-            for parent in level
-            for path in sorted(parent.iterdir())
-            if path.is_dir() and not is_litter(path.relative_to(folder))
-        ]
+        level = [path for parent in level for path in list_folders(parent)]
     return None

@@ -18,16 +18,26 @@ from handnet.data.splits.across_sources import Part, without_leaks
 from handnet.data.splits.similarity import Thumbnails
 from handnet.errors import HandnetError
 from handnet.structures import SPLITS, Dataset, Source
-from handnet.utils.files import digest_json, digest_path, replacing
+from handnet.utils.cache import Cache
+from handnet.utils.files import digest_json, digest_path, link_file, write_text
 
 THUMBNAILS = "thumbnails.safetensors"
+SEAL = ".digest"  # of a finished conversion, whose images can be edited through their links
 
 
 def convert_mixture(
-    entries: dict[str, SourceSettings], raw: Path, out: Path, cache: Path, code: str
+    entries: dict[str, SourceSettings],
+    raw: Path,
+    out: Path,
+    converted: Path,
+    code: str,
+    cache: Cache | None = None,
 ) -> dict[str, Dataset]:
-    """`raw` has a folder for each entry. `cache` keeps each one's conversion by that `code`."""
-    parts, used = {}, set()
+    """`raw` has a folder for each entry. `converted` keeps each one's conversion by that `code`.
+
+    The images are hard links to those in `raw`, so that must be a copy of our own.
+    """
+    parts, used, digest = {}, set(), cache.digest_path if cache else digest_path
     by_models = {name for name in entries if find_notice(raw / name)}
     is_scorable = any(
         n not in by_models and e.labels.coverage != "none" for n, e in entries.items()
@@ -35,18 +45,19 @@ def convert_mixture(
     for name, entry in entries.items():
         settings = entry.data_settings.model_dump(mode="json")
         only_trains = is_scorable and name in by_models  # scores come from people's labels
-        identity = [name, settings, digest_path(raw / name), code, only_trains]
-        used.add(kept := cache / digest_json(identity)[:16])
-        if (kept / THUMBNAILS).exists():
+        identity = [name, settings, digest(raw / name), code, only_trains]
+        used.add(kept := converted / digest_json(identity)[:16])
+        if (kept / SEAL).exists() and (kept / SEAL).read_text() == digest(kept):
             print(f"{name} is unchanged.")
         else:
             print(f"Converting {name}.", flush=True)
             try:
-                _convert(raw / name, entry, kept, only_trains)
+                _convert(raw / name, entry, kept, only_trains, cache)
             except HandnetError as error:
                 raise HandnetError(f"{name}: {error}") from error
+            write_text(kept / SEAL, digest(kept))
         parts[name] = _read(kept)
-    for stale in set(cache.iterdir()) - used:
+    for stale in set(converted.iterdir()) - used:
         shutil.rmtree(stale)
 
     datasets, notes = without_leaks(parts)
@@ -62,20 +73,21 @@ def convert_mixture(
     return datasets
 
 
-def _convert(raw: Path, entry: SourceSettings, folder: Path, only_trains: bool) -> None:
-    found = scan(raw, raw.name, entry, to_train_on=True, among_others=True)
+def _convert(
+    raw: Path, entry: SourceSettings, folder: Path, only_trains: bool, cache: Cache | None
+) -> None:
+    found = scan(raw, raw.name, entry, to_train_on=True, among_others=True, cache=cache)
     shutil.rmtree(folder, ignore_errors=True)
     dataset = accepted(found, entry)
     if only_trains:
         joined = [replace(s, name=f"{k}/{s.name}") for k in SPLITS for s in dataset.splits[k]]
         dataset = replace(dataset, splits={"train": joined, "val": [], "test": []})
-    write_dataset(dataset, folder)
+    write_dataset(dataset, folder, link_file)
     arrays: dict[str, np.ndarray] = {}
     for split, samples in dataset.splits.items():
         thumbnails = Thumbnails.of([found.images[sample.path] for sample in samples])
         arrays |= {f"{split} rows": thumbnails.rows, f"{split} areas": thumbnails.areas}
-    with replacing(folder / THUMBNAILS) as draft:  # last, since it vouches for the rest
-        save_file(arrays, draft)
+    save_file(arrays, folder / THUMBNAILS)
 
 
 def _read(folder: Path) -> Part:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from pathlib import Path
 
 from handnet.config.settings import DataSettings, LabelSettings
@@ -16,6 +17,7 @@ from handnet.data.splits.copies import without_copies
 from handnet.errors import HandnetError
 from handnet.images import ImageFacts
 from handnet.structures import Dataset, Source
+from handnet.utils.cache import Cache
 from handnet.utils.files import counted
 
 MAX_UNLABELLED = 0.05  # of the images; more suggest that the labelling is not finished
@@ -59,6 +61,7 @@ def scan(
     only: str | None = None,
     to_train_on: bool = False,
     among_others: bool = False,
+    cache: Cache | None = None,
 ) -> Scan:
     """`name` is for a dataset that has none. `only` spares the other splits' images if it can.
 
@@ -84,7 +87,7 @@ def scan(
     is_alone = only in given and (only == "test" or not source.is_own)
     entries = [entry for entry in entries if entry.split == only] if is_alone else entries
 
-    verified = verify_entries(entries, classes, files, problems)
+    verified = verify_entries(entries, classes, files, problems, cache)
     if empty_boxes := sum(each.empty_boxes for each in verified):
         result.notes.append(f"Dropped empty boxes: {empty_boxes:,}.")
     if to_train_on or not source.is_converted:
@@ -151,7 +154,7 @@ def _without_repeats(entries: list[Entry], problems: Problems) -> list[Entry]:
             problems.add(entry.where, cause, entry.image)
         elif not any(entry.split in (None, other.split) for other in earlier):
             earlier.append(entry)
-    return [entry for image in sorted(kept) for entry in kept[image]]
+    return [entry for image in sorted(kept, key=attrgetter("parts")) for entry in kept[image]]
 
 
 def _choose_classes(

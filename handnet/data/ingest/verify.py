@@ -1,22 +1,17 @@
 """Decoding every labelled image, and turning its entry into a sample."""
 
-import os
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
 from handnet.data.formats.annotations import Entry, Problems
 from handnet.data.formats.file_index import FileIndex
 from handnet.data.ingest.classes import Classes
 from handnet.data.ingest.coordinates import Frame, evident_frame, place, usual_frame
+from handnet.data.ingest.decoding import examine_images
 from handnet.data.splits.seen import fingerprints
-from handnet.errors import HandnetError
-from handnet.images import ImageFacts, examine_image
+from handnet.images import ImageFacts
 from handnet.structures import Hand, Sample
-from handnet.utils.progress import with_progress
-
-MAX_THREADS = 8  # each holds one decoded image
+from handnet.utils.cache import Cache
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +24,19 @@ class VerifiedImage:
 
 
 def verify_entries(
-    entries: list[Entry], classes: Classes, files: FileIndex, problems: Problems
+    entries: list[Entry],
+    classes: Classes,
+    files: FileIndex,
+    problems: Problems,
+    cache: Cache | None,
 ) -> list[VerifiedImage]:
     """Those without a problem."""
-    facts = _examine_all([entry.image for entry in entries], files, problems)
+    facts = {}
+    for path, found in examine_images([*dict.fromkeys(entry.image for entry in entries)], cache):
+        if isinstance(found, ImageFacts):
+            facts[path] = found
+        else:
+            problems.add(files.name(path), found, path)
     readable = [entry for entry in entries if entry.image in facts]
     prints = dict(zip(facts, fingerprints([*facts.values()]), strict=True))
     frames: dict[str, Frame | None] = {}
@@ -52,21 +56,6 @@ def verify_entries(
             )
         )
     return [each for each in verified if each.sample.path not in problems.images]
-
-
-def _examine_all(paths: list[Path], files: FileIndex, problems: Problems) -> dict[Path, ImageFacts]:
-    facts = {}
-    pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
-    try:
-        pending = {path: pool.submit(examine_image, path) for path in dict.fromkeys(paths)}
-        for path in with_progress(list(pending), "Reading images"):
-            try:
-                facts[path] = pending.pop(path).result()
-            except HandnetError as error:
-                problems.add(files.name(path), str(error).replace(str(path), "it"), path)
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return facts
 
 
 def _inspect(
