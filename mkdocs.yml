@@ -21,7 +21,7 @@ plugins:
             filters: ["!^_", "^__call__$"]
 nav:
   - Home: index.md
-  - Train: [own-data.md, sources.md, pipeline.md, data.md, training.md, attributes.md, headings.md, search.md, cluster.md]
+  - Train: [own-data.md, sources.md, labelling.md, pipeline.md, data.md, training.md, attributes.md, headings.md, search.md, cluster.md]
   - Use: [evaluation.md, detecting.md, export.md, registry.md]
   - Models: [nano.md, recon-rcnn.md, msp-rfcn.md, ablation.md, results.md]
   - Reference: [api.md, settings.md, contributing.md, citations.md]

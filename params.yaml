@@ -26,6 +26,7 @@ model:                             # a starting model's own structure wins over 
 compute:                           # changes speed, and reruns nothing
   device: auto                     # auto, cpu or cuda
   workers: auto                    # auto: every GPU, else a few CPU processes
+  min_workers: null                # on a cluster that loses nodes, train on with as few as this; null: wait for all
   loader_workers: auto             # processes that cut crops for each worker
   mixed_precision: true            # bfloat16, on GPUs and CPUs that have it
   compile: false                   # torch.compile the backbone: a slow start, for long runs

@@ -62,8 +62,10 @@ def _fit(post: Post, placement: Placement, restarts: int, job: list[ray.ObjectRe
 
 
 def _train_loop(config: dict[str, Any]) -> None:
-    events, due = [], 0.0
-    for event in ray.get(config["job"]).train(get_device()):
+    events, due, job = list[TrainingEvent](), 0.0, ray.get(config["job"])
+    if (count := distributed.world_size()) < job.placement.workers:
+        events.append(f"training with {count} of {job.placement.workers} workers")
+    for event in job.train(get_device()):
         events.append(event)
         scores = [] if isinstance(event, str) else validations(event)
         if scores or distributed.gather(time.monotonic() >= due)[0]:
@@ -97,6 +99,8 @@ def run_on_workers(
     *callbacks: ray.train.UserCallback,
 ) -> None:
     backend = "nccl" if placement.gpus else "gloo"
+    fewest = None if IS_EMBEDDED else placement.min_workers  # one machine loses no node
+    workers: Any = (fewest, placement.workers) if fewest else placement.workers
     # Ray retries a start for ever, which suits only a cluster that may grow.
     limits: dict[str, Any] = {"controller_failure_limit": restarts if IS_EMBEDDED else -1}
     with (
@@ -109,7 +113,7 @@ def run_on_workers(
             train_loop_config=config,
             torch_config=rendezvous if IS_EMBEDDED else TorchConfig(backend),
             scaling_config=ScalingConfig(
-                num_workers=placement.workers,
+                num_workers=workers,
                 use_gpu=bool(placement.gpus),
                 resources_per_worker=placement.resources,
             ),

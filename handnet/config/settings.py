@@ -61,6 +61,7 @@ ARCHITECTURES: dict[str, Any] = {vars(base)["NAME"]: base for base in ModelSetti
 class ComputeSettings(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     workers: Count | Auto = "auto"
+    min_workers: Count | None = None
     loader_workers: Whole | Auto = "auto"
     mixed_precision: bool = True
     compile: bool = False

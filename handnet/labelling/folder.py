@@ -8,7 +8,14 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from handnet.data.dataset import IMAGES, recognises, split_files, to_coco, write_dataset
+from handnet.data.dataset import (
+    IMAGES,
+    read_dataset,
+    recognises,
+    split_files,
+    to_coco,
+    write_dataset,
+)
 from handnet.data.download.locations import name_of
 from handnet.data.model_labelled import read_notice, write_notice
 from handnet.data.splits.seen import fingerprints
@@ -36,6 +43,7 @@ class LabelledFolder:
             write_notice(root, Labeller(terms))
         if not recognises(root):
             raise HandnetError(f"{root} no longer has handnet's train, val and test.json")
+        read_dataset(root)  # which names what an edit has broken
         images = [image for path in split_files(root) for image in read_json(path)["images"]]
         self.done = {*read_json(root / DONE_FILE)["done"], *(i.get("origin", "") for i in images)}
         self._owners = {image["file_name"].casefold(): image.get("origin") for image in images}

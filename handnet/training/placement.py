@@ -21,6 +21,7 @@ class Placement:
     gpus: float  # for each worker, as are the threads and loaders
     threads: int
     loaders: int
+    min_workers: int | None = None  # with which a run goes on; None: it waits for all
 
     @property
     def resources(self) -> Node:
@@ -57,7 +58,8 @@ def choose_placement(compute: ComputeSettings, crops: int, nodes: list[Node]) ->
     wanted = crops if kind == "GPU" else crops // CROPS_PER_CPU_WORKER
     workers = max(1, min(available, wanted)) if compute.workers == "auto" else compute.workers
     _require(workers, "compute.workers", kind, available)
-    return _place(compute, workers, kind, nodes)
+    fewest = compute.min_workers if (compute.min_workers or workers) < workers else None
+    return replace(_place(compute, workers, kind, nodes), min_workers=fewest)
 
 
 def choose_trial_placement(

@@ -14,12 +14,13 @@ import struct
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from project import PIPED, Project, needs_git, until
-from servers import is_listening, mlflow_server, running, wait_for
+from servers import family_of, is_listening, mlflow_server, running, wait_for
 from support import REPOSITORY, TINY
 
 from handnet import HandDetector
@@ -53,10 +54,10 @@ def test_training_and_a_search_run_on_a_cluster(request, tmp_path):
 
 @contextmanager
 def ray_nodes(project, hidden):
-    """Yields each node's temporary folder. For them, `hidden` is an empty folder."""
+    """Yields each node's temporary folder and process. For them, `hidden` is an empty folder."""
     head = f"--head --port={GCS} --ray-client-server-port={CLIENT} --dashboard-agent-listen-port=0"
     with ExitStack() as stack:
-        folders = []
+        nodes = {}
         for role in (head, f"--address=127.0.0.1:{GCS} --dashboard-agent-listen-port=0"):
             # Not under pytest's folder, whose name is too long for Ray's sockets.
             folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
@@ -65,10 +66,10 @@ def ray_nodes(project, hidden):
             script = f'mount -t tmpfs none "$0" && exec {start}'
             command = ["unshare", "--mount", "sh", "-c", script, hidden]
             options = {"cwd": folder, "env": project.environment, **PIPED}
-            until(stack.enter_context(running(command, **options)), "block forever")
+            until(node := stack.enter_context(running(command, **options)), "block forever")
             wait_for(lambda: is_listening(DASHBOARD) and is_listening(CLIENT), "the head node")
-            folders.append(Path(folder))
-        yield folders
+            nodes[Path(folder)] = node
+        yield nodes
 
 
 def use_a_cluster(request, tmp_path):
@@ -82,6 +83,7 @@ def use_a_cluster(request, tmp_path):
     (laptop := tmp_path / "laptop").mkdir()
     source = f"finetune.source=s3://{bucket.name}/hands.zip"
     settings = *TINY, source, "finetune.start=backbone", "compute.workers=2"
+    settings += ("compute.loader_workers=1",)
     project = Project.create(laptop / "project", *settings)
     project.environment |= {"RAY_AUTH_MODE": "disabled", "GLOO_SOCKET_IFNAME": "lo"}
     project.environment |= {"RAY_USAGE_STATS_ENABLED": "0", "PYTHONUNBUFFERED": "1"}
@@ -128,7 +130,30 @@ def use_a_cluster(request, tmp_path):
         assert "/checkpoints/" not in keys
         assert os.environ["AWS_SECRET_ACCESS_KEY"] not in trained + searched + str(project.runs())
 
+        lose_a_node(project, [*nodes.values()][1])
+
         shutil.rmtree(laptop)
-        monkeypatch.chdir(nodes[0])
+        monkeypatch.chdir(next(iter(nodes)))
         detector = HandDetector.load("models:/handnet-demo-egohands@champion")
         assert detector.engine.config.model.channels == 8
+
+
+def lose_a_node(project, node):
+    """The other worker takes whole batches, so the run has as many steps as it would have had."""
+    changes = (
+        "compute.min_workers=1",
+        "compute.checkpoint_seconds=0",
+        "finetune.crops_per_epoch=400",
+    )
+    project.run("handnet", "set", *changes)
+    project.environment["RAY_ADDRESS"] = f"ray://127.0.0.1:{CLIENT}"
+    with project.start("dvc", "repro") as process:
+        until(process, "val mAP")
+        for member in family_of(node):
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        output, _ = process.communicate(timeout=400)
+    assert process.returncode == 0, output
+    assert re.search("(?s)with 1 of 2 workers.*resuming from step", output), output
+    steps = json.loads((project.root / "reports/finetune/losses.json").read_text())
+    assert [row["step"] for row in steps] == list(range(10, 201, 10))

@@ -14,6 +14,8 @@ from handnet.training.placement import Placement, choose_placement, choose_trial
         ({"workers": 3}, [{"CPU": 4}, {"CPU": 3}], Placement(3, 0, 2, 0)),
         ({}, [{"CPU": 2}, {"CPU": 12, "GPU": 3}], Placement(3, 1, 4, 4)),
         ({}, [{"CPU": 64, "GPU": 8}] * 2, Placement(8, 1, 8, 8)),
+        ({"min_workers": 2}, [{"CPU": 4, "GPU": 2}] * 2, Placement(4, 1, 2, 2, min_workers=2)),
+        ({"min_workers": 4}, [{"CPU": 4, "GPU": 2}], Placement(2, 1, 2, 2)),
         ({"device": "cpu", "loader_workers": 1}, [{"CPU": 2, "GPU": 1}], Placement(2, 0, 1, 1)),
     ],
 )
