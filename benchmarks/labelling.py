@@ -10,7 +10,7 @@ from handnet.data.ingest.convert import read_source
 from handnet.evaluation.pr_curve import Case, PRCurve
 from handnet.images import load_image
 from handnet.inference.detector import HandDetector
-from handnet.labelling.ensemble import Ensemble
+from handnet.labelling.ensemble import SURE, Ensemble
 from handnet.structures import Detections, Hand, Sample
 
 
@@ -37,7 +37,10 @@ def main() -> None:
     for model in given.models:
         ensemble = Ensemble(detector := HandDetector.load(model))
         labels = [ensemble.label([load_image(sample.path)])[0].hands for sample in samples]
-        print(f"{model}, detect:", figures(samples, [detector(s.path) for s in samples]))
+        found = [detector(sample.path, 0) for sample in samples]
+        for threshold in (detector.threshold, SURE * detector.threshold):
+            shown: list[Detections] = [hands.above(threshold) for hands in found]
+            print(f"{model}, detect from {threshold:.2f}:", figures(samples, shown))
         print(f"{model}, label:", figures(samples, [*map(sure_boxes, labels)]))
 
 

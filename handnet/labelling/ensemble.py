@@ -13,7 +13,7 @@ from handnet.structures import Detections, Hand, box_areas, box_intersections, b
 
 VIEWS = ((1.0, False), (1.0, True), (0.7, True), (1.4, False))  # scale, and whether mirrored
 SAME_HAND, MOVED_HAND = 0.5, 0.3  # IoUs: in one picture, and in a neighbouring frame
-SURE, DOUBTFUL, VOTING = 0.85, 0.55, 0.25  # fractions of the model's threshold
+SURE, DOUBTFUL, VOTING = 0.75, 0.5, 0.25  # of the model's threshold; the first by validation F1
 SURE_ATTRIBUTE = 0.9
 COVERED = 0.5  # of the smaller box's area, for two to be of one hand
 

@@ -97,7 +97,7 @@ def test_asking_for_more_proposals_does_not_change_the_hands(dataset, candidates
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 7}, "upgrade handnet"),
+        ({"format_version": 99}, "upgrade handnet"),
         ({"decoder": False}, "does not fit"),
         ({"threshold": 7}, r"no handnet model: threshold: [^\n]*$"),
     ],
