@@ -6,13 +6,11 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
-K = TypeVar("K")
 MAXRSS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
 
 
-def median_seconds(
+def median_seconds[K](
     tasks: Mapping[K, Callable[[int], object]], rounds: int, warmup: int = 3
 ) -> dict[K, float]:
     """Tasks take turns, so that a machine's changing speed hits all alike. Each gets the round."""

@@ -147,7 +147,7 @@ def _read_split(root: Path, split: str, are_wrists_first: bool) -> list[Sample]:
         path = Path(image["file_name"])
         if ".." in path.parts:
             raise ValueError(f"{path} lies outside the dataset")
-        name = path.relative_to(IMAGES, split).as_posix()
+        name = path.relative_to(f"{IMAGES}/{split}").as_posix()
         size = image["width"], image["height"]
         origin = image.get("video"), str(image["id"]), image.get("fingerprint")
         samples.append(Sample(root / path, name, *size, tuple(hands[image["id"]]), *origin))

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import chain
-from typing import TypeVar
 
 import torch
 import torch.distributed as dist
@@ -12,8 +11,6 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from handnet.utils.cuda_graph import between_graphs
-
-T = TypeVar("T")
 
 # Of 1×1 kernels, whose two layouts are the same in memory.
 warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
@@ -34,7 +31,7 @@ def sum_over_workers(tensor: Tensor) -> Tensor:
     return total
 
 
-def gather(value: T) -> list[T]:
+def gather[T](value: T) -> list[T]:
     """Every worker's value, by rank."""
     values = [value] * world_size()
     if world_size() > 1:

@@ -1,7 +1,6 @@
 """A step as a CUDA graph, whose batches must all have one shape."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import torch.nn.functional as F
 from torch import Tensor
@@ -9,11 +8,10 @@ from torch import Tensor
 from handnet.structures import Batch
 from handnet.utils.cuda_graph import Replay
 
-T = TypeVar("T")
 MIN_HANDS = 16
 
 
-class GraphedStep(Generic[T]):
+class GraphedStep[T]:
     """It is captured anew when a crop has more hands than there is room for."""
 
     def __init__(self, step: Callable[[list[Batch]], T]) -> None:

@@ -5,12 +5,10 @@ import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from contextvars import ContextVar
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
 
-T = TypeVar("T")
 Operation = Callable[[], object]
 
 _run: ContextVar[Callable[[Operation], object]] = ContextVar("run", default=operator.call)
@@ -21,7 +19,7 @@ def between_graphs(operation: Operation) -> None:
     _run.get()(operation)
 
 
-class Replay(Generic[T]):
+class Replay[T]:
     """For work that is the same at every call, but for the values of its inputs.
 
     The first call lets it create its state, and cuDNN time its algorithms. Work that still waits
@@ -75,7 +73,7 @@ class Replay(Generic[T]):
             return work()
 
 
-def counting_waits(work: Callable[[], T]) -> tuple[T, int]:
+def counting_waits[T](work: Callable[[], T]) -> tuple[T, int]:
     """Its result, and how often it made the host wait for the GPU."""
     with warnings.catch_warnings(record=True, action="always") as caught:
         torch.cuda.set_sync_debug_mode("warn")

@@ -4,12 +4,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import Progress
 
-T = TypeVar("T")
 LINE_SECONDS = 30.0
 
 
@@ -50,7 +48,7 @@ def progress_bar(description: str, total: float) -> Iterator[Callable[[float], N
             yield lambda done: progress.update(task, completed=done)
 
 
-def with_progress(items: Sequence[T], description: str) -> Iterator[T]:
+def with_progress[T](items: Sequence[T], description: str) -> Iterator[T]:
     with progress_bar(description, len(items)) as show:
         for done, item in enumerate(items):
             show(done)

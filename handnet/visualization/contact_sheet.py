@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -11,7 +11,6 @@ from handnet.images import load_image
 from handnet.structures import Sample
 from handnet.visualization.fonts import legible
 
-T = TypeVar("T")
 Tile = tuple[Image.Image, str]  # and its caption
 
 LABELLED, IGNORED, DETECTED, PAPER = "#00e676", "#9aa0a6", "#ff2d95", "#202124"
@@ -36,7 +35,7 @@ def labelled_frames(sample: Sample, with_text: bool = False) -> list[Frame]:
     ]
 
 
-def spread(items: Sequence[T], count: int) -> list[T]:
+def spread[T](items: Sequence[T], count: int) -> list[T]:
     places = np.linspace(0, len(items) - 1, min(count, len(items)))
     return [items[place] for place in places.astype(int)]
 

@@ -1,5 +1,5 @@
 # From the project's folder: docker build -f tune/kuberay/Dockerfile -t IMAGE .
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 # KubeRay's health probes call wget, and torch.compile needs a compiler.
 RUN apt-get update && apt-get install -y --no-install-recommends wget g++ \

@@ -5,13 +5,11 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
-from typing import TypeVar
 
-T = TypeVar("T")
 POLL_SECONDS = 0.005
 
 
-def freshest(items: Iterator[T], stop: threading.Event) -> Iterator[T]:
+def freshest[T](items: Iterator[T], stop: threading.Event) -> Iterator[T]:
     """Reads them in a thread, and yields the newest each time. It raises what they raise."""
     newest: deque[T] = deque(maxlen=1)
     ending: Future[None] = Future()

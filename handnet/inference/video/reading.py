@@ -97,12 +97,12 @@ class Animation:
 
 def _open(source: Path | str) -> InputContainer:
     if isinstance(source, Path):  # FFmpeg would take a name like `rtp:1.mp4` for an address
-        return av.open(str(source.absolute()), metadata_errors="replace")
+        return av.open(str(source.absolute()))
     if camera := CAMERA.fullmatch(source):
         if sys.platform == "darwin":
             return av.open(camera[1], format="avfoundation", options={"framerate": "30"})
         return av.open(f"/dev/video{camera[1]}", format="v4l2")
-    return av.open(source, timeout=SILENCE_SECONDS, metadata_errors="replace")
+    return av.open(source, timeout=SILENCE_SECONDS)
 
 
 @contextmanager

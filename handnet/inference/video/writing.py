@@ -79,8 +79,8 @@ class VideoCopy:
     def _start(self, size: tuple[int, int]) -> av.VideoStream:
         self._container = av.open(str(self.path.absolute()), "w")
         stream = self._container.add_stream("h264", self.rate, {"preset": "veryfast"})
-        stream.width, stream.height = size
         codec = stream.codec_context
+        codec.width, codec.height = size
         stream.time_base = codec.time_base = self.time_base
         codec.colorspace = Colorspace.ITU601  # what RGB is converted with; players would guess
         return stream

@@ -20,7 +20,7 @@ PICTURE = frame(0)[0]
 def write_video(path, frames, prepare=lambda stream: None, damaged=(), **options):
     with av.open(str(path), "w") as file:
         stream = file.add_stream("h264", 25, {"crf": "5", "g": "5", "bf": "0"})
-        stream.width, stream.height = frames[0].width, frames[0].height
+        stream.codec_context.width, stream.codec_context.height = frames[0].width, frames[0].height
         for name, value in options.items():
             setattr(stream.codec_context, name, value)
         prepare(stream)
@@ -98,3 +98,13 @@ def test_a_stereo_photo_in_a_folder_is_one_picture(lines):
     PICTURE.save("in/a.mpo", save_all=True, append_images=[frame(1)[0]])
     assert [line["file_name"] for line in lines("in")] == ["in/a.mpo"]
     assert Image.open("out/a.mpo.jpg").size == SIZE
+
+
+def test_a_title_that_is_not_utf8(tmp_path):
+    def title(stream):
+        stream.metadata["title"] = "cafe"
+
+    write_video(path := tmp_path / "a.mkv", [av.VideoFrame.from_image(PICTURE)], title)
+    assert b"cafe" in (content := path.read_bytes())
+    path.write_bytes(content.replace(b"cafe", "café".encode("latin-1")))
+    assert error_of(path, PICTURE) < 5
