@@ -16,10 +16,10 @@ def paths(kind: str, random: np.random.Generator) -> tuple[np.ndarray, np.ndarra
     """Boxes (FRAMES, 2, 4), and whether each hand can be seen."""
     time, half = np.linspace(0, 1, FRAMES)[:, None], random.uniform(40, 60, (2, 1))
     y = 240 + random.uniform(-30, 30, 2) + 40 * np.sin(6 * time + random.uniform(0, 6, 2))
-    x = {
+    x: np.ndarray = {
         "crossing": 320 + np.cos(2 * np.pi * time) * [-220, 220],  # and back
         "occlusion": [200, 440] + 60 * np.sin(5 * time + random.uniform(0, 6, 2)),
-        "leaving": [180, 420] + [0, 400] * np.sin(np.pi * time) ** 2,
+        "leaving": [180, 420] + np.sin(np.pi * time) ** 2 * [0, 400],
     }[kind]
     centres = np.stack([x, y], axis=-1)
     is_seen = x < SIZE[0]
@@ -34,7 +34,8 @@ def idf1(
     """In percent: F1 under the best pairing of true identities with tracks."""
     agreements: Counter[tuple[int, int]] = Counter()
     for truth, seen, hands in zip(boxes, is_seen, tracked, strict=True):
-        for identity, place in np.argwhere(box_ious(truth, hands.boxes) * seen[:, None] >= min_iou):
+        is_match = box_ious(truth, hands.boxes) * seen[:, None] >= min_iou
+        for identity, place in np.argwhere(is_match).tolist():
             agreements[identity, hands[place].track_id or 0] += 1
     table = np.zeros((boxes.shape[1], 1 + max((number for _, number in agreements), default=0)))
     for pair, count in agreements.items():

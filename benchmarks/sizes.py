@@ -39,7 +39,9 @@ def zoomed(sample: Sample, scale: float) -> Scene:
     size = np.array([sample.width, sample.height])
     centre = sample.boxes[0].reshape(2, 2).mean(axis=0) if sample.hands else size / 2
     limits = np.sort([0 * size, (1 - scale) * size], axis=0)
-    return placed(sample, scale, tuple(size), (size / 2 - scale * centre).clip(*limits))
+    return placed(
+        sample, scale, (sample.width, sample.height), (size / 2 - scale * centre).clip(*limits)
+    )
 
 
 def main() -> None:

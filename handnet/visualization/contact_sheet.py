@@ -51,7 +51,8 @@ def draw_view(
     view = np.array([0, 0, sample.width, sample.height]) if view is None else view
     size = view[2:] - view[:2]
     scale = tile_width(columns) / size.max()
-    tile = load_image(sample.path).crop(tuple(view))
+    left, top, right, bottom = view.tolist()
+    tile = load_image(sample.path).crop((left, top, right, bottom))
     tile = tile.resize((size * scale).round().clip(min=1).astype(int).tolist())
     pen = ImageDraw.Draw(tile)
     for box, colour, text in frames:

@@ -65,7 +65,8 @@ class Grouping:
     def _in_one_series(self, pairs: np.ndarray) -> np.ndarray:
         series = np.unique([series_of(each.sample) for each in self.pool], return_inverse=True)[1]
         pairs = pairs.astype(int)
-        return pairs[series[pairs[:, 0]] == series[pairs[:, 1]]]
+        first, second = series[pairs.T]
+        return pairs[first == second]
 
     def _connected(self, near: np.ndarray) -> Groups:
         firsts: dict[str, int] = {}

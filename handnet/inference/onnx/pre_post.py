@@ -154,13 +154,16 @@ def assemble(
     """`merge` takes the size and the network's outputs for each view, if there are two."""
     texts = [_BEFORE, _AFTER, *(_ATTRIBUTE.replace("NAME", name) for name in config.attributes)]
     before, *after = map(parser.parse_graph, texts + _ORIENTATION[config.orientation])
-    constants = {
+    constants: dict[str, np.ndarray] = {
         "_default_threshold": np.array([config.threshold], np.float32),
         IMAGE_SIZE: np.array([float(config.detection.image_size)]),
         "_xyxy": np.array([1, 0, 1, 0]),
         "_zero": np.array([0]),
         "_one": np.array([1]),
-    } | {f"_{name}_values": np.array(values, object) for name, values in config.attributes.items()}
+    }
+    constants |= {
+        f"_{n}_values": np.array(values, object) for n, values in config.attributes.items()
+    }
     parts, outputs = _Parts(), _network_outputs(config)
     if merge is None:
         middle = [parts.call("network", network, ["_pixels", "_size"], outputs)]

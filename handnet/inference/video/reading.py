@@ -35,10 +35,10 @@ class Video:
         self._stream = self._container.streams.video[0]
         self.seconds = (self._container.duration or 0) / av.time_base
         self.is_live = isinstance(given.source, str) and self.seconds <= 0
-        self.rate = self._stream.guessed_rate or USUAL_RATE
-        self.time_base = self._stream.time_base or 1 / self.rate
+        self.rate = _fraction(self._stream.guessed_rate) or USUAL_RATE
+        self.time_base = _fraction(self._stream.time_base) or 1 / self.rate
         self.damaged = 0  # packets that were passed over
-        self._display = Display(self._stream.sample_aspect_ratio or Fraction(1))
+        self._display = Display(_fraction(self._stream.sample_aspect_ratio) or Fraction(1))
 
     def frames(self) -> Iterator[Frame]:
         """Once, closing the video at the end."""
@@ -93,6 +93,10 @@ class Animation:
             for number, stored in enumerate(ImageSequence.Iterator(image)):
                 yield Frame(number, milliseconds * self.time_base, load_image(stored).copy)
                 milliseconds += round(stored.info.get("duration") or USUAL_MILLISECONDS)
+
+
+def _fraction(value: av.AVRational | None) -> Fraction | None:
+    return Fraction(value.numerator, value.denominator) if value else None
 
 
 def _open(source: Path | str) -> InputContainer:
