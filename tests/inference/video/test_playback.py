@@ -105,6 +105,7 @@ def test_a_title_that_is_not_utf8(tmp_path):
         stream.metadata["title"] = "cafe"
 
     write_video(path := tmp_path / "a.mkv", [av.VideoFrame.from_image(PICTURE)], title)
-    assert b"cafe" in (content := path.read_bytes())
+    content = path.read_bytes()
+    assert b"cafe" in content
     path.write_bytes(content.replace(b"cafe", "café".encode("latin-1")))
     assert error_of(path, PICTURE) < 5
