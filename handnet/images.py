@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from handnet.errors import HandnetError
 
-ImageLike = str | Path | bytes | Image.Image | np.ndarray
+type ImageLike = str | Path | bytes | Image.Image | np.ndarray
 
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".gif", ".bmp"),

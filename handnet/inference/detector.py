@@ -108,7 +108,7 @@ class HandDetector:
     ) -> Hands: ...
 
     @overload
-    def __call__(
+    def __call__(  # type: ignore[overload-cannot-match]
         self,
         image: Images,
         threshold: float | None = ...,
