@@ -24,6 +24,7 @@ class Picture(NamedTuple):
     image: Image.Image
     frame: int | None = None
     adjacent: tuple[Frame, ...] = ()
+    position: float = 0.0  # in its video, from 0 to 1
 
     @property
     def origin(self) -> str:
@@ -53,9 +54,11 @@ def pictures_in(given: Input, digest: str, interval: float) -> Iterator[Picture]
         yield Picture(file, digest, load_image(file))
         return
     before, frame, due = None, None, 0.0
-    for after in chain(open_video(given).frames(), [None]):
+    video = open_video(given)
+    for after in chain(video.frames(), [None]):
         if frame and frame.time >= due:
             adjacent = tuple(each for each in (before, after) if each)
-            yield Picture(file, digest, frame.upright(), frame.number, adjacent)
+            position = min(1.0, float(frame.time) / video.seconds) if video.seconds else 0.0
+            yield Picture(file, digest, frame.upright(), frame.number, adjacent, position)
             due = float(frame.time) + interval - 1e-6
         before, frame = frame, after

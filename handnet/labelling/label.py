@@ -1,7 +1,7 @@
 """From pictures and videos to a model-labelled dataset."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -14,7 +14,7 @@ from handnet.labelling.ensemble import Ensemble
 from handnet.labelling.folder import LabelledFolder, growing
 from handnet.labelling.frames import Picture, Variety, pictures_in
 from handnet.utils.files import digest_path
-from handnet.utils.progress import with_progress
+from handnet.utils.progress import progress_bar
 
 INTERVAL = 0.5  # seconds between a video's candidate frames
 BATCH, FLUSH_SECONDS = 16, 30.0
@@ -46,9 +46,12 @@ def label_into(
 ) -> Outcome:
     """Add what `out` has never had."""
     ensemble, outcome, flushed = Ensemble(detector), Outcome(), time.monotonic()
-    with growing(out, detector.engine.config.terms) as folder:
+    with (
+        growing(out, detector.engine.config.terms) as folder,
+        progress_bar("Labelling", len(inputs)) as show,
+    ):
         finished: list[str] = []
-        pictures = _new_pictures(inputs, interval, folder, outcome, finished)
+        pictures = _new_pictures(inputs, interval, folder, outcome, finished, show)
         while batch := [*islice(pictures, BATCH)]:
             adjacent = [[frame.upright() for frame in picture.adjacent] for picture in batch]
             labels = ensemble.label([picture.image for picture in batch], adjacent)
@@ -69,16 +72,18 @@ def _new_pictures(
     folder: LabelledFolder,
     outcome: Outcome,
     finished: list[str],
+    show: Callable[[float], None],
 ) -> Iterator[Picture]:
     """Those done before still pass through `Variety`, so a resumed run chooses as a whole one."""
     among_photographs = Variety()
-    for given in with_progress(inputs, "Labelling"):
+    for number, given in enumerate(inputs):
         variety = Variety() if given.is_video else among_photographs
         try:
             outcome.files.add(digest := digest_path(Path(given.source)))
             if (whole := f"{digest}/{interval:g}") in folder.done or whole in finished:
                 continue
             for picture in pictures_in(given, digest, interval):
+                show(number + picture.position)
                 if not variety.admits(picture.image):
                     outcome.duplicates += 1
                 elif picture.origin not in folder.done:
