@@ -10,7 +10,6 @@ from handnet.evaluation.sources import AGREEMENT, FALSE_ALARM_RATE, MODEL_LABELL
 from handnet.models.model_config import UNRECORDED, ModelConfig
 from handnet.visualization.tables import text_table
 
-CARD_FILE = "MODEL_CARD.md"
 TERMS = {
     "oxford": "Oxford Hand (Mittal, Zisserman and Torr, 2011). **Non-commercial research only.**",
     "egohands": "EgoHands (Bambach, Lee, Crandall and Yu, 2015). Free to use with citation.",

@@ -10,8 +10,7 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from handnet.errors import HandnetError
-from handnet.models.hand_model import CONFIG_FILE, WEIGHTS_FILE, read_weights
-from handnet.registry.card import CARD_FILE
+from handnet.models.model_folder import CARD_FILE, CONFIG_FILE, WEIGHTS_FILE, read_arrays
 from handnet.registry.store import Store, address_of
 from handnet.utils.files import copy_file, replacing_in
 from handnet.visualization.tables import text_table
@@ -55,7 +54,7 @@ def pull_into(store: Store, address: str, folder: Path, replace: bool) -> str:
         raise HandnetError(f"{folder} already has {present[0]}; pass --replace to overwrite it")
     pinned = "models:/{}/{}".format(*store.resolve(address))
     with tempfile.TemporaryDirectory() as scratch:
-        read_weights(pulled := store.pull(pinned, Path(scratch)))
+        read_arrays(pulled := store.pull(pinned, Path(scratch)))
         present = [name for name in FILES if (pulled / name).exists()]  # 0.1.0 wrote no card
         with replacing_in(folder) as draft:
             for name in present:

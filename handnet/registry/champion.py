@@ -10,8 +10,8 @@ from mlflow.entities.model_registry import ModelVersion
 from handnet.evaluation.held_out import unseen_by
 from handnet.evaluation.sources import Metrics, of_each_source
 from handnet.inference.torch_engine import TorchEngine
-from handnet.models.hand_model import read_config
 from handnet.models.heads.attributes import kept_values
+from handnet.models.model_folder import read_config
 from handnet.registry.aliases import CHAMPION, holder, move_alias
 from handnet.registry.store import Store, address_of
 from handnet.structures import Attributes, Sample, has_hands

@@ -14,8 +14,8 @@ from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import Array, Object, Property
 
 from handnet.data.synthetic.scenes import Role, draw_scene
-from handnet.models.hand_model import read_config
 from handnet.models.model_config import ModelConfig
+from handnet.models.model_folder import read_config
 
 # All that detection imports. handnet is not among them: that name on PyPI is not this project's.
 REQUIREMENTS = (

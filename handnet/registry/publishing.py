@@ -8,8 +8,14 @@ from mlflow.exceptions import MlflowException
 
 from handnet.config.params import flatten
 from handnet.evaluation.report import METRICS_FILE, PICTURES
-from handnet.models.hand_model import CONFIG_FILE, WEIGHTS_FILE, model_digest, read_config
-from handnet.registry.card import CARD_FILE, data_lines, model_card
+from handnet.models.model_folder import (
+    CARD_FILE,
+    CONFIG_FILE,
+    WEIGHTS_FILE,
+    model_digest,
+    read_config,
+)
+from handnet.registry.card import data_lines, model_card
 from handnet.registry.packaging import save_pyfunc
 from handnet.registry.runs import Run, RunDescription
 from handnet.registry.store import DIGEST_TAG, Store, address_of

@@ -14,7 +14,7 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from handnet.errors import HandnetError
-from handnet.models.hand_model import WEIGHTS_FILE, model_digest
+from handnet.models.model_folder import WEIGHTS_FILE, model_digest
 from handnet.registry.relocation import follow_moved_artifacts
 from handnet.registry.rows import DATABASE
 

@@ -11,7 +11,7 @@ from handnet.config.settings import ModelSettings, PhaseName, PhaseSettings, Set
 from handnet.data import mixture
 from handnet.data.dataset import digest_samples
 from handnet.data.download.locations import name_of, without_secrets
-from handnet.models.hand_model import WEIGHTS_FILE
+from handnet.models.model_folder import WEIGHTS_FILE
 from handnet.registry.runs import RunDescription
 from handnet.registry.store import Store
 from handnet.structures import PUBLISHED, Dataset

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from handnet.config.settings import ModelSettings, PhaseName, Settings
 from handnet.errors import HandnetError
+from handnet.models.model_folder import model_digest, read_config
 from handnet.utils.files import read_json, write_json
-from handnet.workflow.fingerprints import code_digests
-from handnet.workflow.paths import WORK, project_cache, project_root, start_marker
+from handnet.workflow.paths import WORK, project_root, start_marker
 from handnet.workflow.phase import Phase
 
 if TYPE_CHECKING:
@@ -41,8 +41,6 @@ def starting_model(start: str, pretrained: Path = Phase.pretrained) -> Iterator[
 
 def saved_structure(start: str) -> ModelSettings:
     """That of a model folder or a `models:/` address."""
-    from handnet.models.hand_model import read_config
-
     with starting_model(start) as folder:
         assert folder is not None
         return read_config(folder).model
@@ -53,20 +51,7 @@ def write_start_marker(start: str) -> None:
     if not (marker := start_marker(start)).is_relative_to(WORK):
         raise HandnetError(f"{start} climbs too many folders; give its absolute path")
     with starting_model(start) as folder:
-        write_json(marker, {"digest": _known_digest(folder) if folder else None})
-
-
-def _known_digest(folder: Path) -> str:
-    def compute() -> str:
-        from handnet.models.hand_model import model_digest
-
-        return model_digest(folder)
-
-    cache, files = project_cache(), [folder / "model.safetensors", folder / "config.json"]
-    if not all(map(Path.is_file, files)):
-        return compute()  # which says what is wrong
-    identity = [cache.digest_files(files), code_digests("handnet.models.hand_model")]
-    return cache.remember(identity, compute)
+        write_json(marker, {"digest": model_digest(folder) if folder else None})
 
 
 def start_of(settings: Settings, phase: PhaseName) -> str:
@@ -83,7 +68,7 @@ def load_start(phase: Phase, store: "Store") -> tuple["Start", dict[str, str]]:
         start = Start.load(phase.settings.model, folder)
         if folder is None:
             return start, {MODEL_TAG: name}
-        digest = _known_digest(folder)
+        digest = model_digest(folder)
     if phase.changed_inputs and digest != read_json(start_marker(name))["digest"]:
         raise HandnetError(f"the model at {name} changed during this run; run it again")
     # Aliases move and folders are overwritten, so name the registered version, if there is one.

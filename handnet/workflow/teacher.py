@@ -11,7 +11,7 @@ from handnet.errors import HandnetError
 from handnet.inference.detector import HandDetector
 from handnet.labelling.teacher import Teacher
 from handnet.labelling.teaching import taught_parts
-from handnet.models.hand_model import model_digest, read_config
+from handnet.models.model_folder import model_digest, read_config
 from handnet.training.placement import local_device
 from handnet.utils.files import digest_json
 from handnet.workflow.fingerprints import code_digests

@@ -1,6 +1,8 @@
 import contextlib
 import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +14,8 @@ from handnet import HandDetector
 from handnet.config.presets import preset_settings
 from handnet.data.splits.seen import SeenImages
 from handnet.errors import HandnetError
-from handnet.models.hand_model import model_digest
 from handnet.models.model_config import TrainingData
+from handnet.models.model_folder import model_digest
 from handnet.registry.champion import Validation, challenge_champion
 from handnet.registry.mlflow_logger import MlflowLogger
 from handnet.registry.publishing import register
@@ -251,3 +253,8 @@ def test_a_relative_sqlite_address_is_anchored_in_the_project(store, tmp_path, m
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db")
     monkeypatch.chdir(tmp_path)
     assert Store.open(tmp_path / "my projéct").uri == store.uri
+
+
+def test_listing_and_pulling_load_no_pytorch():
+    code = "import sys, handnet.registry.catalogue; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -15,8 +15,8 @@ from handnet import HandDetector
 from handnet.config.params import flatten, load_settings, read_yaml
 from handnet.data.dataset import to_coco
 from handnet.data.mixture import read_phase_data
-from handnet.models.hand_model import model_digest
 from handnet.models.model_config import parse_config
+from handnet.models.model_folder import model_digest
 from handnet.rectangles import angles_of
 from handnet.structures import Source
 
