@@ -15,6 +15,7 @@ from handnet.config.settings import DataSettings, Settings
 from handnet.data.ingest.convert import refuse_writing_into
 from handnet.errors import HandnetError
 from handnet.evaluation.scoring import ModelOptions, score_source
+from handnet.models.model_folder import CONFIG_FILE, WEIGHTS_FILE
 from handnet.structures import SPLITS
 from handnet.utils.files import digest_json, list_files
 from handnet.utils.outputs import Outputs
@@ -164,4 +165,4 @@ def _new_folder(settings: Settings) -> Path:
 
 def _own_files(model: Path) -> list[Path]:
     reports = list_files(model / "reports") if (model / "reports").is_dir() else ()
-    return [model / "model.safetensors", model / "config.json", *reports]
+    return [model / WEIGHTS_FILE, model / CONFIG_FILE, *reports]

@@ -47,10 +47,11 @@ def fingerprint(
     if stage == "register":
         result["code"] |= code_digests("handnet.workflow.publish")  # which it imports late
     if stage == "teach" and (teacher := settings.phase(phase).teacher):
-        from handnet.workflow.teacher import teacher_digest  # PyTorch is slow to import
+        # Late, or every stage would depend on the code that reads models.
+        from handnet.workflow.start_model import teacher_digest
 
         paths = unlabelled_paths(settings.phase(phase))
-        result["code"] |= code_digests(teacher_digest.__module__)
+        result["code"] |= code_digests("handnet.workflow.teacher")  # which it imports late
         result["teacher"] = teacher_digest(teacher)
         result["source"] = _digest_sources(paths)
     return result

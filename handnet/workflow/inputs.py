@@ -11,6 +11,7 @@ from handnet.config.presets import preset_backbones
 from handnet.config.settings import PHASES, PhaseName, Settings
 from handnet.data.download.locations import check_mirrors
 from handnet.errors import HandnetError, exit_on_error
+from handnet.models.model_folder import CONFIG_FILE
 from handnet.utils.files import write_json
 from handnet.workflow.fingerprints import PHASE_KEYS, fingerprint
 from handnet.workflow.paths import (
@@ -77,7 +78,7 @@ def check_inputs(settings: Settings, model: Path) -> None:
             own = model if name == "finetune" else project_root() / Paths.of(name).model
             _refuse_overlap(f"{name}.teacher", project_root() / Path(teacher).expanduser(), own)
     start = project_root() / Path(settings.finetune.start).expanduser()
-    if (start / "config.json").exists():
+    if (start / CONFIG_FILE).exists():
         _refuse_overlap("finetune.start", start, model)
     if names_a_cluster():
         from handnet.cluster.session import ray_session  # Ray is slow to import

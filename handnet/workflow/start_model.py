@@ -1,6 +1,6 @@
-"""The model that `finetune.start` names.
+"""The models that `finetune.start` and `teacher` name.
 
-Every run writes its marker, so MLflow and PyTorch are imported only where they are needed.
+Every run digests them, so MLflow and PyTorch are imported only where they are needed.
 """
 
 import tempfile
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from handnet.config.settings import ModelSettings, PhaseName, Settings
 from handnet.errors import HandnetError
 from handnet.models.model_folder import model_digest, read_config
-from handnet.utils.files import read_json, write_json
+from handnet.utils.files import digest_json, read_json, write_json
 from handnet.workflow.paths import WORK, project_root, start_marker
 from handnet.workflow.phase import Phase
 
@@ -44,6 +44,13 @@ def saved_structure(start: str) -> ModelSettings:
     with starting_model(start) as folder:
         assert folder is not None
         return read_config(folder).model
+
+
+def teacher_digest(address: str) -> str:
+    """Equal for two models that give the same labels."""
+    with starting_model(address) as folder:
+        assert folder is not None
+        return digest_json([model_digest(folder), read_config(folder).threshold])
 
 
 def write_start_marker(start: str) -> None:

@@ -11,20 +11,13 @@ from handnet.errors import HandnetError
 from handnet.inference.detector import HandDetector
 from handnet.labelling.teacher import Teacher
 from handnet.labelling.teaching import taught_parts
-from handnet.models.model_folder import model_digest, read_config
+from handnet.models.model_folder import model_digest
 from handnet.training.placement import local_device
 from handnet.utils.files import digest_json
 from handnet.workflow.fingerprints import code_digests
 from handnet.workflow.paths import in_project
 from handnet.workflow.phase import Phase
-from handnet.workflow.start_model import starting_model
-
-
-def teacher_digest(address: str) -> str:
-    """Equal for two models that give the same labels."""
-    with starting_model(address) as folder:
-        assert folder is not None
-        return digest_json([model_digest(folder), read_config(folder).threshold])
+from handnet.workflow.start_model import starting_model, teacher_digest
 
 
 def write_taught(phase: Phase) -> dict[str, str]:
