@@ -1,4 +1,4 @@
-# MSP-RFCN on a laptop, with the optimiser, targets and augmentation of `cpu`.
+# MSP-RFCN on a laptop, with the optimiser, targets and range of zoom of `cpu`.
 # Its ResNet sees an image at twice the usual resolution, so images are smaller.
 model:
   architecture: msp_rfcn
