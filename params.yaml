@@ -86,6 +86,7 @@ pretrain:
     attributes: 2.0                # of each attribute in the data, such as side; 0 learns none
     orientation: 0.2               # of headings and rotated rectangles, if the data has them; 0 learns none
     reconstruction: 2.0            # λ; 0 removes the decoder, the KL term and the GAN
+    reconstruct: pixels            # of the hand, or features: the teacher's
     adversarial: 0.002             # 0 removes the discriminator
     kl: 0.0001                     # pulls the latent code towards N(0, 1)
     smooth_l1_beta: 0.11           # where the box losses turn from square to linear
@@ -170,6 +171,7 @@ finetune:
     attributes: 2.0                # of each attribute in the data, such as side; 0 learns none
     orientation: 0.2               # of headings and rotated rectangles, if the data has them; 0 learns none
     reconstruction: 2.0            # λ; 0 removes the decoder, the KL term and the GAN
+    reconstruct: pixels            # of the hand, or features: the teacher's
     adversarial: 0.002             # 0 removes the discriminator
     kl: 0.0001                     # pulls the latent code towards N(0, 1)
     smooth_l1_beta: 0.11           # where the box losses turn from square to linear

@@ -13,7 +13,7 @@ from handnet.inference.detector import HandDetector
 from handnet.inference.torch_engine import TorchEngine
 from handnet.structures import Dataset
 from handnet.training.hardware import Hardware
-from handnet.training.initial_weights import initial_model
+from handnet.training.initial_weights import Start, initial_model
 from handnet.training.loop import Trainer
 
 
@@ -23,8 +23,10 @@ def train_and_test(
     recipe = fit_recipe(settings.pretrain, dataset.splits["train"])
     attributes = taught_attributes(dataset, None, recipe)
     orientation = taught_orientation(dataset, None, recipe, attributes)
-    model = initial_model(settings.model, recipe, attributes, settings.seed, None, orientation)
-    trainer = Trainer(model, dataset, recipe, settings.seed, hardware)
+    start, teacher = Start.load(settings.model), settings.pretrain.teacher
+    start = start.with_teacher(Path(teacher)) if teacher else start
+    model = initial_model(settings.model, recipe, attributes, settings.seed, start, orientation)
+    trainer = Trainer(model, dataset, recipe, settings.seed, hardware, teacher=start.teacher)
     for record in trainer.run():
         if record.is_validation:
             figures = (f"{key} {record.metrics[f'val/{key}']:.1f}" for key in ("AP50", "mAP"))

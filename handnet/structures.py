@@ -181,6 +181,7 @@ class Batch(NamedTuple):
     labels: dict[str, torch.Tensor]  # (B, G) for each attribute: a value's index, or UNLABELLED
     seeds: torch.Tensor  # (B,): each crop's own source of random draws
     names: list[str]
+    features: torch.Tensor | None = None  # (B, C, h, w): a teacher's, to reconstruct
 
     @property
     def tensors(self) -> list[torch.Tensor]:

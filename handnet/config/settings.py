@@ -174,9 +174,14 @@ class LossSettings(Section):
     attributes: NonNegative = 0.5
     orientation: NonNegative = 0.2
     reconstruction: NonNegative = 1.0
+    reconstruct: Literal["pixels", "features"] = "pixels"
     adversarial: NonNegative = 0.002
     kl: NonNegative = 0.0001
     smooth_l1_beta: NonNegative = 0.11
+
+    @property
+    def needs_teacher(self) -> bool:
+        return self.reconstruct == "features" and self.reconstruction > 0
 
 
 class AugmentSettings(Section):
@@ -292,6 +297,8 @@ class PhaseSettings(Recipe, DataSettings):
     def _has_a_teacher_if_needed(self) -> Self:
         if self.unlabelled and not self.teacher:
             raise ValueError("unlabelled needs a teacher, to label it")
+        if self.loss.needs_teacher and not self.teacher:
+            raise ValueError("loss.reconstruct is features, which needs a teacher to give them")
         if self.teacher in ("pretrain", "backbone"):
             raise ValueError("teacher is a model folder or a models:/ address")
         return self

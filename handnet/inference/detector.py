@@ -93,7 +93,7 @@ class HandDetector:
 
     @property
     def can_reconstruct(self) -> bool:
-        return self.engine.config.decoder
+        return self.engine.config.decoder and not self.engine.config.decoder_features
 
     @overload
     def __call__(
@@ -142,7 +142,9 @@ class HandDetector:
         if isinstance(image, list | tuple):
             return [self(each, threshold, bgr=bgr, reconstruct=reconstruct) for each in image]
         if reconstruct and not self.can_reconstruct:
-            raise HandnetError("this model has no decoder, so it cannot reconstruct hands")
+            raise HandnetError(
+                "this model cannot reconstruct hands: it has no pixel decoder"
+            )
         picture = load_image(image, bgr)
         found, _ = self.find(picture)
         hands = Hands(**vars(found.above(self.threshold if threshold is None else threshold)))

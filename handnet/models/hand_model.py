@@ -20,7 +20,7 @@ class HandModel(nn.Module):
         super().__init__()
         self.config = config
         self.detector = DETECTORS[config.model.architecture](config)
-        self.discriminator = Discriminator(config.model) if config.discriminator else None
+        self.discriminator = Discriminator(config) if config.discriminator else None
 
     @classmethod
     @torch.inference_mode(False)  # building a backbone looks at its autograd graph

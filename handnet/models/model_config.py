@@ -30,6 +30,7 @@ class ModelConfig(Section):
     model: ModelSettings
     detection: DetectionSettings
     decoder: bool
+    decoder_features: int | None = None  # the channels of a teacher's, in place of pixels
     discriminator: bool
     attributes: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (pydantic copies it)
     orientation: Orientation | None = None

@@ -20,7 +20,7 @@ from handnet.workflow.start_model import start_of
 def start_variants(space: Space) -> list[Settings]:
     """Settings for each set of first weights that a trial may need."""
     parts = "architecture", "backbone", "pretrained", "stages", "window", "neck"
-    keys = *(f"model.{part}" for part in parts), "finetune.start"
+    keys = *(f"model.{part}" for part in parts), "finetune.start", f"{space.phase}.loss.reconstruct"
     variants = [space.settings, *map(space.settings_of, space.combinations(keys))]
     return list({start_key(variant, space.phase): variant for variant in variants}.values())
 
@@ -28,9 +28,9 @@ def start_variants(space: Space) -> list[Settings]:
 def start_key(settings: Settings, phase: PhaseName) -> str:
     """Equal for trials that begin with the same weights."""
     start, model = start_of(settings, phase), settings.model
-    if start != "backbone":
-        return start
-    return f"{start} {model.backbone} {model.pretrained} {body_options(model)}"
+    if start == "backbone":
+        start += f" {model.backbone} {model.pretrained} {body_options(model)}"
+    return f"{start} {settings.phase(phase).loss.reconstruct}"
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ from handnet.workflow.provenance import (
     open_store,
 )
 from handnet.workflow.publish import publish_model
-from handnet.workflow.start_model import DIGEST_TAG, load_start
+from handnet.workflow.start_model import DIGEST_TAG, load_start, start_of
 from handnet.workflow.workspace import alone_in, open_storage
 
 
@@ -88,7 +88,7 @@ class Search:
         starts = {key: ray.put(start) for key, (start, _) in self.starts.items()}
         dataset = reachable(self.data_folder, self.data_digest, storage)
         earlier = None
-        if "pretrain" in self.starts:
+        if any(start_of(v, self.space.phase) == "pretrain" for v in start_variants(self.space)):
             earlier = reachable(
                 folder := self.phase.pretraining_data, self.phase.watch(folder), storage
             )

@@ -42,6 +42,7 @@ CONDITIONS: list[tuple[str, str, Callable[[Any], bool]]] = [
     ("retain", "start", lambda start: start != "backbone"),
     ("loss.adversarial", "loss.reconstruction", bool),
     ("loss.kl", "loss.reconstruction", bool),
+    ("loss.reconstruct", "loss.reconstruction", bool),
     ("sampling.patches", "loss.reconstruction", bool),
     ("optimizer.discriminator_rate", "loss.reconstruction", bool),
     ("optimizer.discriminator_rate", "loss.adversarial", bool),

@@ -26,7 +26,7 @@ class Hardware:
         cuda_graph = compute.cuda_graph and device.type == "cuda"
         return cls(device, loader_workers, mixed_precision, compute.compile, cuda_graph)
 
-    def place(self, model: HandModel) -> HandModel:
+    def place[M: torch.nn.Module](self, model: M) -> M:
         return model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def accelerate(self, model: HandModel) -> None:

@@ -1,6 +1,6 @@
 """The model that a phase begins with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -12,14 +12,17 @@ from handnet.data.autoconfig import fit_recipe
 from handnet.errors import HandnetError
 from handnet.models.architectures import DETECTORS, foreign_losses
 from handnet.models.backbones.timm_backbone import check_backbone_name, pretrained_weights
-from handnet.models.hand_model import HandModel
+from handnet.models.hand_model import HandModel, read_weights
 from handnet.models.heads.attributes import kept_values
 from handnet.models.model_config import UNRECORDED, ModelConfig, TrainingData
+from handnet.models.model_folder import read_config
 from handnet.structures import Attributes, Orientation, Sample
+from handnet.training.feature_teacher import SavedTeacher
 from handnet.utils.files import counted
 
 BODY, HEADS = "detector.backbone.body.", "detector.attribute_heads."
-OPTIONAL_PARTS = ("detector.decoder.", "discriminator.", HEADS)
+RECONSTRUCTION = ("detector.decoder.", "discriminator.")
+OPTIONAL_PARTS = (*RECONSTRUCTION, HEADS)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Start:
     data: tuple[TrainingData, ...] = ()
     image_size: int = 0
     orientation: Orientation | None = None
+    decoder_features: int | None = None
+    teacher: SavedTeacher | None = None  # if its features are to be reconstructed
 
     @classmethod
     def load(cls, settings: ModelSettings, folder: Path | None = None) -> Self:
@@ -48,10 +53,14 @@ class Start:
                 config.data,
                 config.detection.image_size,
                 config.orientation,
+                config.decoder_features,
             )
         check_backbone_name(settings.backbone)
         body = pretrained_weights(settings) if settings.pretrained else {}
         return cls(None, {BODY + name: w for name, w in body.items()})
+
+    def with_teacher(self, folder: Path) -> Self:
+        return replace(self, teacher=SavedTeacher(read_config(folder), read_weights(folder)))
 
     def retained(self, settings: Settings) -> float:
         """`finetune.retain`, if there is a starting model."""
@@ -104,19 +113,21 @@ def initial_model(
     """A starting model's structure wins over `settings`; parts that it lacks start fresh."""
     start = start or Start.load(settings)
     structure = start.structure or settings
-    torch.manual_seed(seed)
     can_reconstruct = "reconstruction" in DETECTORS[structure.architecture].LOSSES
     decoder = can_reconstruct and recipe.loss.reconstruction > 0
+    teacher = start.teacher if decoder and recipe.loss.needs_teacher else None
     config = ModelConfig(
         model=structure,
         detection=recipe.detection,
         decoder=decoder,
+        decoder_features=teacher.channels if teacher else None,
         discriminator=decoder and recipe.loss.adversarial > 0,
         attributes=attributes,
         orientation=orientation,
         trained_on=start.trained_on,
         data=start.data,
     )
+    torch.manual_seed(seed)
     model = HandModel(config)
     _load_start(model, start)
     return model
@@ -124,7 +135,10 @@ def initial_model(
 
 def _load_start(model: HandModel, start: Start) -> None:
     """Only parts that a recipe adds or removes may be missing, or left over."""
-    missing, unexpected = model.load_state_dict(start.weights, strict=False)
+    weights = start.weights
+    if start.decoder_features != model.config.decoder_features:
+        weights = {name: w for name, w in weights.items() if not name.startswith(RECONSTRUCTION)}
+    missing, unexpected = model.load_state_dict(weights, strict=False)
     if start.structure:
         wrong = [name for name in (*missing, *unexpected) if not name.startswith(OPTIONAL_PARTS)]
     else:

@@ -51,7 +51,15 @@ class Job:
             )
             hardware = Hardware.of(device, self.placement.loaders, settings.compute)
             trainer = Trainer(
-                model, dataset, recipe, settings.seed, hardware, phase.entries, retain, earlier
+                model,
+                dataset,
+                recipe,
+                settings.seed,
+                hardware,
+                phase.entries,
+                retain,
+                earlier,
+                self.start.teacher,
             )
             yield from self.run.train(trainer, settings.compute.checkpoint_seconds)
         finally:  # the process may be the user's own

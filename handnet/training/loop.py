@@ -1,6 +1,7 @@
 """The training loop."""
 
 import copy
+import gc
 import time
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
@@ -18,6 +19,7 @@ from handnet.models.model_config import TrainingData
 from handnet.structures import Dataset
 from handnet.training import distributed
 from handnet.training.averaging import WeightAverage
+from handnet.training.feature_teacher import SavedTeacher
 from handnet.training.hardware import Hardware
 from handnet.training.history import (
     Record,
@@ -47,6 +49,7 @@ class Trainer:
         sources: Sequence[SourceSettings] = (),
         retain: float = 0.0,
         earlier: Dataset | None = None,
+        teacher: SavedTeacher | None = None,
     ) -> None:
         """`sources` are the dataset's. `retain` replays the `earlier` data, or holds to `model`."""
         self.dataset, self.recipe, self.seed, self.hardware = dataset, recipe, seed, hardware
@@ -62,7 +65,12 @@ class Trainer:
         self._describe_best(trained_on=trained_on, data=(*model.config.data, *data))
         retention = Retention(model.detector, retain) if retain and not earlier else None
         hardware.accelerate(model)
-        self.step = Step(model, recipe, hardware.mixed_precision, retention, hardware.cuda_graph)
+        features = (
+            hardware.place(teacher.build()) if teacher and model.config.decoder_features else None
+        )
+        self.step = Step(
+            model, recipe, hardware.mixed_precision, retention, hardware.cuda_graph, features
+        )
         self.steps_per_epoch = steps_per_epoch(recipe, len(own))
         self.history: list[Record] = []
 
@@ -121,6 +129,8 @@ class Trainer:
             num_workers=self.hardware.loader_workers,
             # Any other way of starting them would run the user's script again.
             multiprocessing_context="fork" if self.hardware.loader_workers else None,
+            # Collecting what it inherits would copy those pages, and free CUDA memory in a fork.
+            worker_init_fn=lambda _: gc.freeze(),
             pin_memory=self.hardware.device.type == "cuda",
         )
 

@@ -13,6 +13,7 @@ from handnet.models.recon_rcnn.discriminator import adversarial_loss, discrimina
 from handnet.models.recon_rcnn.vae import Patches
 from handnet.structures import Batch
 from handnet.training import distributed
+from handnet.training.feature_teacher import FeatureTeacher
 from handnet.training.graphed_step import GraphedStep
 from handnet.training.loss_log import GRADIENT, LossLog
 from handnet.training.optimizers import LearningRates, detector_optimizers, discriminator_optimizer
@@ -31,10 +32,11 @@ class Step:
         mixed_precision: bool = False,
         retention: Retention | None = None,
         cuda_graph: bool = False,
+        teacher: FeatureTeacher | None = None,
     ) -> None:
         self.model = model
         self.recipe = recipe
-        self.retention = retention
+        self.retention, self.teacher = retention, teacher
         self.weights = model.detector.loss_weights(recipe.loss)
         self.weights |= {"retention": retention.weight} if retention else {}
         self.losses = LossLog(self.weights)
@@ -74,6 +76,8 @@ class Step:
     def _accumulate(self, batch: Batch, is_last: bool) -> Shares:
         with distributed.averaging_gradients(self.detector, is_last):
             with self.autocast:
+                if self.teacher:
+                    batch = batch._replace(features=self.teacher(batch.images))
                 terms, patches, responses = self.detector(batch, self.recipe)
                 if self.retention:
                     terms["retention"] = self.retention(batch, responses)

@@ -73,9 +73,13 @@ def load_start(phase: Phase, store: "Store") -> tuple["Start", dict[str, str]]:
     name = start_of(phase.settings, phase.name)
     with starting_model(name, phase.pretrained) as folder:
         start = Start.load(phase.settings.model, folder)
-        if folder is None:
-            return start, {MODEL_TAG: name}
-        digest = model_digest(folder)
+        digest = model_digest(folder) if folder else None
+    if phase.own.teacher and phase.own.loss.reconstruct == "features":
+        with starting_model(phase.own.teacher) as teacher:
+            assert teacher is not None
+            start = start.with_teacher(teacher)
+    if digest is None:
+        return start, {MODEL_TAG: name}
     if phase.changed_inputs and digest != read_json(start_marker(name))["digest"]:
         raise HandnetError(f"the model at {name} changed during this run; run it again")
     # Aliases move and folders are overwritten, so name the registered version, if there is one.

@@ -19,7 +19,10 @@ from handnet.structures import Batch
 
 class MspRFCN(TwoStageDetector):
     LOSSES = ("box", "classification", "attributes", "orientation")
-    IDLE_SETTINGS = ("optimizer.discriminator_rate", "sampling.positive_share", "sampling.patches")
+    IDLE_SETTINGS = (
+        *("optimizer.discriminator_rate", "loss.reconstruct"),
+        *("sampling.positive_share", "sampling.patches"),
+    )
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)

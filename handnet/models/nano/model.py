@@ -22,7 +22,7 @@ REACH = 0.4  # of the box's sides, from its centre to the outer points
 class Nano(Detector):
     LOSSES = ("box", "classification", "attributes", "orientation")
     IDLE_SETTINGS = (
-        *("optimizer.discriminator_rate", "loss.smooth_l1_beta"),
+        *("optimizer.discriminator_rate", "loss.reconstruct", "loss.smooth_l1_beta"),
         *("sampling.anchors", "sampling.anchor_iou", "sampling.proposals"),
         *("sampling.positive_share", "sampling.patches"),
         *("detection.proposals", "detection.proposal_nms"),

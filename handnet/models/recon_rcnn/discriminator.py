@@ -3,19 +3,25 @@
 import torch
 from torch import Tensor, nn
 
-from handnet.config.settings import ModelSettings
+from handnet.models.model_config import ModelConfig
 from handnet.models.ops.losses import LossTerm, binary_losses, full_precision, summed
 from handnet.models.recon_rcnn.vae import Patches
 
 
 class Discriminator(nn.Module):
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        width = settings.discriminator_width
+        width, self.features = config.model.discriminator_width, config.decoder_features
+        if self.features:
+            first: list[nn.Module] = [nn.Conv2d(self.features, 2 * width, 2, padding=1)]  # 8 × 8
+        else:
+            first = [
+                nn.Conv2d(3, width, 4, stride=2, padding=1),  # 16 × 16
+                nn.LeakyReLU(0.2),
+                nn.Conv2d(width, 2 * width, 4, stride=2, padding=1),  # 8 × 8
+            ]
         self.layers = nn.Sequential(
-            nn.Conv2d(3, width, 4, stride=2, padding=1),  # 16 × 16
-            nn.LeakyReLU(0.2),
-            nn.Conv2d(width, 2 * width, 4, stride=2, padding=1),  # 8 × 8
+            *first,
             nn.LeakyReLU(0.2),
             nn.Conv2d(2 * width, 4 * width, 4, stride=2, padding=1),  # 4 × 4
             nn.LeakyReLU(0.2),
@@ -24,7 +30,8 @@ class Discriminator(nn.Module):
 
     def forward(self, patches: Tensor) -> Tensor:
         """For each patch, the logit that it is true."""
-        return full_precision(self.layers(patches * 2 - 1)).flatten()
+        centred = patches if self.features else patches * 2 - 1
+        return full_precision(self.layers(centred)).flatten()
 
 
 def discriminator_loss(discriminator: nn.Module, patches: Patches) -> LossTerm:

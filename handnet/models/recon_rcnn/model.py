@@ -15,7 +15,7 @@ from handnet.models.ops.losses import summed
 from handnet.models.ops.matching import Matches, sample
 from handnet.models.ops.randomness import Purpose, normal, uniform
 from handnet.models.ops.roi_align import RoIAlign
-from handnet.models.recon_rcnn.vae import VAE, Patches, cut_patches
+from handnet.models.recon_rcnn.vae import VAE, Patches, cut_features, cut_patches
 from handnet.models.two_stage import TwoStageDetector
 from handnet.structures import Batch
 
@@ -39,7 +39,7 @@ class ReconRCNN(TwoStageDetector):
         self.rpn = RPN(settings.channels, anchors, self.learns_overlap)
         self.pool = RoIAlign(settings, anchors)
         self.box_head = BoxHead(settings)
-        self.decoder = VAE(settings) if config.decoder else None
+        self.decoder = VAE(config) if config.decoder else None
         self.attribute_heads = AttributeHeads(config, lambda count: attribute_head(settings, count))
 
     def forward(self, batch: Batch, recipe: Recipe) -> TrainingOutput:
@@ -74,10 +74,12 @@ class ReconRCNN(TwoStageDetector):
         pooled = batched_gather(pooled.unflatten(0, positive.shape), redrawn).flatten(0, 1)
         noise = normal(batch.seeds, Purpose.LATENT, count, *self.decoder.code_shape)
         fake, divergence = self.decoder(pooled, noise[:, : boxes.shape[1]].flatten(0, 1))
-        real, is_hand = (
-            cut_patches(images, batched_gather(truth, redrawn)),
-            batched_gather(positive, redrawn).flatten(),
-        )
+        if batch.features is None:
+            real = cut_patches(images, batched_gather(truth, redrawn))
+        else:  # the teacher's view of the very RoI, since features can be matched cell by cell
+            stride = images.shape[3] / batch.features.shape[3]
+            real = cut_features(batch.features, batched_gather(boxes, redrawn), stride)
+        is_hand = batched_gather(positive, redrawn).flatten()
         terms["reconstruction"] = summed((fake - real).square().mean(dim=(1, 2, 3)), is_hand)
         terms["kl"] = summed(divergence, is_hand)
         return TrainingOutput(terms, Patches(real, fake, is_hand), responses)
