@@ -8,9 +8,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from support import NANO, TUNED, detector_of, losses_of, random_batch, tiny_model
+from support import (
+    ATTRIBUTES,
+    NANO,
+    TUNED,
+    detector_of,
+    losses_of,
+    random_batch,
+    tiny_model,
+    tiny_settings,
+)
 
 from handnet.inference.graphed import EAGER_CALLS
+from handnet.training.initial_weights import Start, initial_model
 from handnet.training.step import Step
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -61,6 +71,18 @@ def learn_side_by_side(eager, graphed, first_seed, passes):
 def test_a_replayed_step_learns_what_an_eager_one_does(kind):
     changes = [*KINDS[kind], "pretrain.accumulation=2"]
     learn_side_by_side(*(step_on(CUDA, changes, cuda_graph=g) for g in (False, True)), 0, passes=2)
+
+
+def test_a_replayed_step_reconstructs_the_features_that_an_eager_one_does(tmp_path):
+    tiny_model("seed=1")[0].save(tmp_path)
+    settings = tiny_settings("pretrain.loss.reconstruct=features", f"pretrain.teacher={tmp_path}")
+    start, recipe = Start.load(settings.model).with_teacher(tmp_path), settings.pretrain
+    models = (initial_model(settings.model, recipe, ATTRIBUTES, 0, start).to(CUDA) for _ in "ab")
+    steps = (
+        Step(model, recipe, cuda_graph=graphed, teacher=start.teacher.build().to(CUDA))
+        for model, graphed in zip(models, (False, True), strict=True)
+    )
+    learn_side_by_side(*steps, 0, passes=1)
 
 
 def test_a_step_that_waits_for_the_gpu_stays_eager():
