@@ -12,6 +12,7 @@ from handnet.config.settings import Recipe, Settings
 from handnet.data.attributes import learnable_attributes
 from handnet.data.autoconfig import fit_recipe
 from handnet.data.loader import EpochBatches
+from handnet.data.sample_table import SampleTable
 from handnet.errors import HandnetError
 from handnet.inference.graphed import EAGER_CALLS, GraphedDetector
 from handnet.models.backbones.fuse_bn import fold_once
@@ -38,7 +39,8 @@ class StepBench:
         self.settings, self.hardware, train = settings.model, hardware, dataset.splits["train"]
         self.recipe = fit_recipe(settings.pretrain, train)
         self.start, self.is_cuda = Start.load(settings.model), hardware.device.type == "cuda"
-        passes = EpochBatches(train, learnable_attributes(train, self.recipe), self.recipe, 0, 0)
+        attributes = learnable_attributes(train, self.recipe)
+        passes = EpochBatches(SampleTable(train), attributes, self.recipe, 0, 0)
         self.batches = [passes[n % len(passes)].to(hardware.device) for n in range(BATCHES)]
         # torchvision has no other architecture, and takes no transformer.
         self.has_peer = self.settings.architecture == "recon_rcnn" and not self.settings.window

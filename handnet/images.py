@@ -28,15 +28,20 @@ Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # it refuses at twice this, from the h
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-class ImageFacts(NamedTuple):
+class ImageShape(NamedTuple):
     size: tuple[int, int]  # upright
     orientation: int  # EXIF's; 1 is upright as stored
-    digest: str  # of the pixels, whatever their file's format
-    thumbnail: bytes  # 32×32 of luma, then 8×8 of each chroma
 
     @property
     def stored_size(self) -> tuple[int, int]:
         return self.size[::-1] if self.orientation > 4 else self.size
+
+
+class ImageFacts(NamedTuple):
+    size: tuple[int, int]  # upright
+    orientation: int
+    digest: str  # of the pixels, whatever their file's format
+    thumbnail: bytes  # 32×32 of luma, then 8×8 of each chroma
 
 
 def load_image(source: ImageLike, bgr: bool = False) -> Image.Image:

@@ -24,7 +24,7 @@ PUBLISHED = ("oxford", "egohands", "viva")  # the names of the datasets that han
 UNLABELLED = -1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Hand:
     box: Box  # inside the image
     corners: tuple[Point, ...] | None = None  # of a rotated rectangle, which may cross the edge
@@ -44,7 +44,7 @@ class Source:
     is_model_labelled: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Sample:
     path: Path
     name: str  # unique in its split

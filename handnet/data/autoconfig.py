@@ -21,8 +21,9 @@ CROPS_PER_ROOT_IMAGE = 40  # a small dataset needs more passes than a large one
 
 def relative_sizes(samples: list[Sample]) -> np.ndarray:
     """The root of each hand's area, as a fraction of its image's longer side."""
-    sizes = (np.sqrt(box_areas(s.boxes[~s.is_ignored])) / max(s.width, s.height) for s in samples)
-    return np.concatenate([np.empty(0), *sizes])
+    rows = ((*h.box, max(s.width, s.height)) for s in samples for h in s.hands if not h.ignored)
+    table = np.fromiter(rows, (float, 5))
+    return np.sqrt(box_areas(table[:, :4])) / table[:, 4]
 
 
 def fit_recipe(phase: PhaseSettings, samples: list[Sample], min_image_size: int = 0) -> Recipe:

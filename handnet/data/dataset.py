@@ -1,7 +1,11 @@
 """The one schema: a folder of COCO JSON files, one per split, with the images beside them."""
 
+import os
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +18,12 @@ from handnet.structures import SPLITS, Dataset, Hand, Sample, from_xywh, to_xywh
 from handnet.utils.cache import Cache
 from handnet.utils.files import (
     copy_file,
-    digest_json,
     digest_path,
     list_files,
     read_json,
     replacing_in,
-    write_json,
 )
+from handnet.utils.json_stream import digest_stream, write_stream
 from handnet.utils.progress import with_progress
 
 FORMAT_VERSION = 3  # 1 has no ignored hands, and 2 no angles
@@ -31,41 +34,53 @@ ATTRIBUTE_NAME = re.compile(r"(?!(bbox|score|frame|file_name|\w*_score)$)[A-Za-z
 
 
 def to_coco(samples: list[Sample], prefix: str = "") -> dict[str, Any]:
-    """Ids count from 1, because pycocotools takes a match with id 0 for a miss."""
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    for image_id, sample in enumerate(samples, start=1):
-        images.append(
-            {
-                "id": image_id,
-                "file_name": prefix + sample.name,
-                "width": sample.width,
-                "height": sample.height,
-            }
-            | ({"video": sample.video} if sample.video else {})
-        )
-        for hand in sample.hands:
-            bbox = to_xywh(hand.box)
-            annotations.append(
-                {
-                    "id": len(annotations) + 1,
-                    "image_id": image_id,
-                    "category_id": CATEGORY["id"],
-                    "bbox": bbox,
-                    "area": bbox[2] * bbox[3],
-                    "iscrowd": int(hand.ignored),
-                    "attributes": hand.attributes,
-                }
-                | ({"corners": hand.corners} if hand.corners else {})
-            )
-    return {"images": images, "annotations": annotations, "categories": [CATEGORY]}
+    return {name: [*rows] for name, rows in _coco_rows(samples, prefix).items()}
+
+
+def _coco_rows(
+    samples: list[Sample], prefix: str = "", is_whole: bool = False
+) -> dict[str, Iterator[dict[str, Any]]]:
+    """Ids count from 1, because pycocotools takes a match with id 0 for a miss.
+
+    Registered models are compared by the digests of their test sets, which predate fingerprints
+    and angles. So only `is_whole` has those.
+    """
+
+    def image(number: int, sample: Sample) -> dict[str, Any]:
+        name, size = prefix + sample.name, {"width": sample.width, "height": sample.height}
+        row: dict[str, Any] = {"id": number, "file_name": name} | size
+        row |= {"video": sample.video} if sample.video else {}
+        return row | {"fingerprint": sample.fingerprint} if is_whole else row
+
+    def annotation(number: int, owned: tuple[int, Hand]) -> dict[str, Any]:
+        image_id, hand = owned
+        row = {
+            "id": number,
+            "image_id": image_id,
+            "category_id": CATEGORY["id"],
+            "bbox": (bbox := to_xywh(hand.box)),
+            "area": bbox[2] * bbox[3],
+            "iscrowd": int(hand.ignored),
+            "attributes": hand.attributes,
+        }
+        row |= {"corners": hand.corners} if hand.corners else {}
+        if is_whole and hand.has_heading:
+            row["angle"] = float(angles_of(np.array(hand.corners)))
+        return row
+
+    hands = ((n, hand) for n, sample in enumerate(samples, start=1) for hand in sample.hands)
+    return {
+        "images": map(image, count(1), samples),
+        "annotations": map(annotation, count(1), hands),
+        "categories": iter([CATEGORY]),
+    }
 
 
 def digest_samples(samples: list[Sample], cache: Cache | None = None) -> str:
     """Changes with any label or pixel, and not with the folder that they lie in."""
-    paths = [sample.path for sample in samples]
-    digests = cache.digest_files(paths) if cache else [*map(digest_path, paths)]
-    return digest_json([to_coco(samples), digests])
+    paths = (sample.path for sample in samples)
+    digests = cache.digest_files(paths) if cache else map(digest_path, paths)
+    return digest_stream([_coco_rows(samples), digests])
 
 
 def write_dataset(
@@ -80,23 +95,12 @@ def write_dataset(
             prefix = f"{IMAGES}/{split}/"
             for sample in with_progress(samples, f"Copying {split}"):
                 copy(sample.path, f"{draft}/{prefix}{sample.name}")
-            coco = to_coco(samples, prefix)
-            _add_undigested(coco, samples)
-            write_json(draft / f"{split}.json", {"info": {"handnet": info}} | coco, indent=None)
+            coco = {"info": {"handnet": info}} | _coco_rows(samples, prefix, is_whole=True)
+            write_stream(draft / f"{split}.json", coco)
         if (folder / IMAGES).exists():
             (folder / IMAGES).rename(draft / ".old")
         (draft / IMAGES).rename(folder / IMAGES)
         write_notice(folder, dataset.labeller)
-
-
-def _add_undigested(coco: dict[str, Any], samples: list[Sample]) -> None:
-    """Registered models are compared by the digests of their test sets, which predate these."""
-    for image, sample in zip(coco["images"], samples, strict=True):
-        image["fingerprint"] = sample.fingerprint
-    hands = (hand for sample in samples for hand in sample.hands)
-    for label, hand in zip(coco["annotations"], hands, strict=True):
-        if hand.has_heading:
-            label["angle"] = float(angles_of(np.array(hand.corners)))
 
 
 def split_files(folder: Path) -> list[Path]:
@@ -138,20 +142,38 @@ def _read_info(root: Path) -> dict[str, Any]:
 
 
 def _read_split(root: Path, split: str, are_wrists_first: bool) -> list[Sample]:
-    coco = read_json(root / f"{split}.json")
-    hands: dict[int, list[Hand]] = {image["id"]: [] for image in coco["images"]}
-    for label in coco["annotations"]:
-        hands[label["image_id"]].append(_read_hand(label, are_wrists_first))
-    samples = []
-    for image in coco["images"]:
-        path = Path(image["file_name"])
-        if ".." in path.parts:
-            raise ValueError(f"{path} lies outside the dataset")
-        name = path.relative_to(f"{IMAGES}/{split}").as_posix()
-        size = image["width"], image["height"]
-        origin = image.get("video"), str(image["id"]), image.get("fingerprint")
-        samples.append(Sample(root / path, name, *size, tuple(hands[image["id"]]), *origin))
-    return samples
+    """Rows are converted as they are parsed, since as dicts they would take twice the room."""
+    folder, hands = f"{IMAGES}/{split}", defaultdict[int, tuple[Hand, ...]](tuple)
+
+    @lru_cache(4096)
+    def place_of(parent: str) -> tuple[Path, str]:
+        """A path to make its files' from, as `list_files` does, and how their names begin."""
+        if ".." in (path := Path(parent, "_")).parts:
+            raise ValueError(f"{parent} lies outside the dataset")
+        return root / path, path.relative_to(folder).as_posix().removesuffix("_")
+
+    def converted(row: dict[str, Any]) -> Any:
+        if "bbox" in row and "image_id" in row:
+            hands[row["image_id"]] += (_read_hand(row, are_wrists_first),)
+            return None
+        if "file_name" in row and "id" in row:
+            origin = row.get("video"), row.get("fingerprint")
+            return row["id"], row["file_name"], row["width"], row["height"], *origin
+        return row
+
+    coco, samples = read_json(root / f"{split}.json", converted), []
+    for row in chain(coco["annotations"], coco["images"]):
+        if isinstance(row, dict):
+            raise ValueError(f"{row} is incomplete")
+    while coco["images"]:
+        number, file_name, width, height, video, fingerprint = coco["images"].pop()
+        parent, name = os.path.split(file_name)
+        (sibling, start), origin = place_of(parent), (video, str(number), fingerprint)
+        own = hands.pop(number, ())
+        samples.append(Sample(sibling.with_name(name), start + name, width, height, own, *origin))
+    if hands:
+        raise ValueError(f"there is no image {next(iter(hands))}")
+    return samples[::-1]
 
 
 def _read_hand(label: dict[str, Any], is_wrist_first: bool) -> Hand:
@@ -162,12 +184,17 @@ def _read_hand(label: dict[str, Any], is_wrist_first: bool) -> Hand:
         points = wrist_first(np.array(label["corners"], float), label["angle"]).tolist()
     corners = tuple((x, y) for x, y in points) if points else None
     has_heading = bool(corners) and (is_wrist_first or "angle" in label)
-    attributes, ignored = _checked(label.get("attributes", {})), bool(label.get("iscrowd"))
+    attributes, ignored = (
+        _shared(*dict(label.get("attributes", {})).items()),
+        bool(label.get("iscrowd")),
+    )
     return Hand(from_xywh(label["bbox"]), corners, attributes, ignored, has_heading)
 
 
-def _checked(attributes: dict[str, str]) -> dict[str, str]:
-    for name, value in dict(attributes).items():
+@lru_cache(4096)
+def _shared(*attributes: tuple[str, str]) -> dict[str, str]:
+    """Hands that are alike share one dict."""
+    for name, value in attributes:
         if not (ATTRIBUTE_NAME.fullmatch(name) and isinstance(value, str) and value):
             raise ValueError(f"{name!r}: {value!r} cannot be an attribute")
-    return attributes
+    return dict(attributes)

@@ -7,9 +7,10 @@ import torch
 from torch.utils.data import Dataset
 
 from handnet.config.settings import Recipe
+from handnet.data.sample_table import SampleTable
 from handnet.data.sampling import Sampler
 from handnet.data.transforms import Augmentation, Crop
-from handnet.structures import UNLABELLED, Attributes, Batch, Sample
+from handnet.structures import UNLABELLED, Attributes, Batch
 
 
 def steps_per_epoch(recipe: Recipe, image_count: int) -> int:
@@ -24,7 +25,7 @@ class EpochBatches(Dataset[Batch]):
 
     def __init__(
         self,
-        samples: list[Sample],
+        samples: SampleTable,
         attributes: Attributes,
         recipe: Recipe,
         seed: int,

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from handnet.structures import Sample, Source, by_source
+from handnet.data.sample_table import SampleTable
+from handnet.structures import Sample, Source
 
 GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly, so each batch has each source's part
 
@@ -12,11 +13,8 @@ GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread evenly, so each batch ha
 class Sampler:
     """Each source has its weight's part of the crops, and shows all its images equally often."""
 
-    def __init__(self, samples: list[Sample], seed: int) -> None:
-        self.samples, self.seed = samples, seed
-        self.members = {
-            samples[own[0]].source: np.array(own) for own in by_source(samples).values()
-        }
+    def __init__(self, samples: SampleTable, seed: int) -> None:
+        self.samples, self.members, self.seed = samples, samples.by_source, seed
         self.weights = np.array([source.weight for source in self.members])
 
     def indices(self, start: int, stop: int) -> np.ndarray:

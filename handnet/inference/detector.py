@@ -142,7 +142,7 @@ class HandDetector:
         if isinstance(image, list | tuple):
             return [self(each, threshold, bgr=bgr, reconstruct=reconstruct) for each in image]
         if reconstruct and not self.can_reconstruct:
-            raise HandnetError("this model cannot reconstruct hands: it has no pixel decoder")
+            raise HandnetError("this model has no decoder for pixels, and so cannot draw hands")
         picture = load_image(image, bgr)
         found, _ = self.find(picture)
         hands = Hands(**vars(found.above(self.threshold if threshold is None else threshold)))

@@ -13,6 +13,7 @@ from torch.utils.data import DataLoader
 from handnet.config.settings import DataSettings, Recipe, SourceSettings
 from handnet.data.loader import EpochBatches, steps_per_epoch
 from handnet.data.mixture import in_one_box_style, with_replay
+from handnet.data.sample_table import SampleTable
 from handnet.data.splits.seen import SeenImages
 from handnet.models.hand_model import HandModel
 from handnet.models.model_config import TrainingData
@@ -55,7 +56,7 @@ class Trainer:
         self.dataset, self.recipe, self.seed, self.hardware = dataset, recipe, seed, hardware
         own = dataset.splits["train"]
         samples = with_replay(own, earlier.splits["train"], retain) if earlier else own
-        self.samples = in_one_box_style(samples)
+        self.samples = SampleTable(in_one_box_style(samples))
         self.model = hardware.place(model).train()
         freeze_idle_weights(model, recipe)
         self.average = WeightAverage(model, recipe.optimizer.averaging)

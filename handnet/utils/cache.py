@@ -6,17 +6,20 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
 from handnet.utils.files import digest_file, digest_json, walk_files
+from handnet.utils.json_stream import Items, digest_stream
 
 # A file this fresh could be edited again within one tick of its clock, which FAT makes 2 s.
 SETTLING_NS = 2 * 10**9
 KEYS_PER_QUERY = 900
+BATCH = 50_000  # files whose digests are in memory at once
 
 
 @dataclass(frozen=True)
@@ -52,23 +55,26 @@ class Cache:
     def digest_path(self, path: Path) -> str:
         """As `files.digest_path`."""
         if not path.is_dir():
-            return self.digest_files([path])[0]
+            return next(self.digest_files([path]))
         root = f"{path.resolve()}{os.sep}"
-        stamps, fresh = self._stamps(files := [*walk_files(root)])
+        files = sorted(walk_files(root), key=lambda file: file.replace(os.sep, "/"))
+        stamps, fresh = self._stamps(files)
         listing = hashlib.sha256(os.fsencode(root))
         for file, stamp in zip(files, stamps, strict=True):
             listing.update(f"\0{file}\0{stamp}".encode(errors="surrogatepass"))
         if (digest := self.get([key := listing.hexdigest()]).get(key)) is None:
             names = (file.removeprefix(root).replace(os.sep, "/") for file in files)
-            digests = self._digests(files, stamps, fresh)
-            digest = digest_json(dict(zip(names, digests, strict=True)))
+            batches = zip(batched(files, BATCH), batched(stamps, BATCH), strict=True)
+            digests = (each for batch in batches for each in self._digests(*batch, fresh))
+            digest = digest_stream(Items(zip(names, digests, strict=True)))
             self.put({} if fresh else {key: digest})
         return digest
 
-    def digest_files(self, paths: Sequence[Path | str]) -> list[str]:
+    def digest_files(self, paths: Iterable[Path | str]) -> Iterator[str]:
         resolve = functools.cache(os.path.realpath)
-        files = [f"{resolve(folder)}{os.sep}{name}" for folder, name in map(os.path.split, paths)]
-        return self._digests(files, *self._stamps(files))
+        for batch in batched(map(os.path.split, paths), BATCH):
+            files = [f"{resolve(folder)}{os.sep}{name}" for folder, name in batch]
+            yield from self._digests(files, *self._stamps(files))
 
     def _stamps(self, files: list[str]) -> tuple[list[str], set[str]]:
         """What each is known by, and those of the stamps that cannot be trusted yet."""
@@ -87,7 +93,7 @@ class Cache:
                 fresh.add(stamps[-1])
         return stamps, fresh
 
-    def _digests(self, files: list[str], stamps: list[str], fresh: set[str]) -> list[str]:
+    def _digests(self, files: Sequence[str], stamps: Sequence[str], fresh: set[str]) -> list[str]:
         known, new = self.get(stamps), {}
         digests = [
             known.get(stamp) or digest_file(file) for file, stamp in zip(files, stamps, strict=True)

@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
 from pathlib import Path, PurePath
@@ -27,9 +27,10 @@ def _is_litter(name: str) -> bool:
 
 def list_files(folder: Path) -> Iterator[Path]:
     """The files below a folder in a fixed order, following links and passing over litter."""
+    sibling = folder / "_"  # paths that are made from it share their parts, and take half the room
     for entry in _entries(folder):
         if not _is_folder(entry):
-            yield folder / entry.name
+            yield sibling.with_name(entry.name)
         elif not _leads_back(entry):
             yield from list_files(folder / entry.name)
 
@@ -108,11 +109,16 @@ def digest_json(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
     try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
+        return json.loads(_decoded(path.read_bytes()), object_hook=object_hook)
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
         raise HandnetError(f"{path} is not valid JSON: {error}") from error
+
+
+def _decoded(content: bytes) -> str:
+    """`json.loads` would hold on to the bytes beside the text."""
+    return content.decode(json.detect_encoding(content), "surrogatepass")
 
 
 def write_json(path: Path, value: Any, indent: int | None = 2) -> None:

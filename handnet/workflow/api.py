@@ -23,7 +23,7 @@ from handnet.workflow.convert import convert
 from handnet.workflow.download import download
 from handnet.workflow.evaluate import evaluate as evaluate_phase
 from handnet.workflow.fingerprints import fingerprint
-from handnet.workflow.inputs import check_inputs, phases_to_run
+from handnet.workflow.inputs import check_inputs, check_output, phases_to_run
 from handnet.workflow.paths import PARAMS, WORK, Paths, project_root
 from handnet.workflow.phase import Phase
 from handnet.workflow.register import register
@@ -72,8 +72,9 @@ def train(
     key = "finetune.source" if isinstance(source, str | Path) else "finetune.sources"
     changes = (overrides or {}) | ({} if source is None else {key: source})
     settings = preset_settings(preset, flatten(to_jsonable_python(changes)))
+    check_inputs(settings)
     model = Path(out).expanduser().resolve() if out else _new_folder(settings)
-    check_inputs(settings, model)
+    check_output(settings, model)
     named = [m for entry in located_sources(settings.finetune).values() for m in entry.mirrors]
     for path in local_paths(settings.finetune):
         refuse_writing_into(path, model)

@@ -31,7 +31,8 @@ def note_inputs() -> None:
     """Check `params.yaml`, and write the digests of each stage's settings, code and source."""
     settings = load_settings(PARAMS)
     Path("data").mkdir(exist_ok=True)  # git cannot hold it empty
-    check_inputs(settings, project_root() / Paths.of("finetune").model)
+    check_inputs(settings)
+    check_output(settings, project_root() / Paths.of("finetune").model)
     if settings.finetune.start != "pretrain":
         try:
             write_start_marker(settings.finetune.start)
@@ -61,8 +62,8 @@ def check_settings(settings: Settings) -> None:
         check_backbone_name(settings.model.backbone)
 
 
-def check_inputs(settings: Settings, model: Path) -> None:
-    """Now, and not after an hour of downloading. `model` is the folder that will be written."""
+def check_inputs(settings: Settings) -> None:
+    """Now, and not after an hour of downloading."""
     check_settings(settings)
     for name in PHASES:
         key = _source_key(settings, name)
@@ -74,12 +75,6 @@ def check_inputs(settings: Settings, model: Path) -> None:
             if name in phases_to_run(settings) and not path.exists():
                 raise HandnetError(f"{name}.unlabelled: there is no file or folder {path}")
             _refuse_overlap(f"{name}.unlabelled", path, project_root() / WORK)
-        if teacher := settings.phase(name).teacher:
-            own = model if name == "finetune" else project_root() / Paths.of(name).model
-            _refuse_overlap(f"{name}.teacher", project_root() / Path(teacher).expanduser(), own)
-    start = project_root() / Path(settings.finetune.start).expanduser()
-    if (start / CONFIG_FILE).exists():
-        _refuse_overlap("finetune.start", start, model)
     if names_a_cluster():
         from handnet.cluster.session import ray_session  # Ray is slow to import
         from handnet.training.placement import choose_placement
@@ -87,6 +82,17 @@ def check_inputs(settings: Settings, model: Path) -> None:
 
         with ray_session(settings.compute, open_storage(settings.compute)) as nodes:
             choose_placement(settings.compute, settings.finetune.crops_per_pass, nodes)
+
+
+def check_output(settings: Settings, model: Path) -> None:
+    """`model` is the folder that will be written."""
+    for name in PHASES:
+        if teacher := settings.phase(name).teacher:
+            own = model if name == "finetune" else project_root() / Paths.of(name).model
+            _refuse_overlap(f"{name}.teacher", project_root() / Path(teacher).expanduser(), own)
+    start = project_root() / Path(settings.finetune.start).expanduser()
+    if (start / CONFIG_FILE).exists():
+        _refuse_overlap("finetune.start", start, model)
 
 
 def _source_key(settings: Settings, phase: PhaseName) -> str:

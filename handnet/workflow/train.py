@@ -44,11 +44,12 @@ def train(phase: Phase) -> None:
     with alone_in(name), MlflowLogger(store) as logger:
         tags |= {FOLDER_TAG: f"runs/{name}"}
         description = describe_run(phase, dataset, run.key(), tags, start.structure, fitted)
+        steps = steps_per_epoch(recipe, len(dataset.splits["train"]))
+        del dataset  # each worker reads its own, and this process may be one
         logger.log(description, [])
         if run.history():
             print(f"This training is already finished in {run.folder}.")
         else:
-            steps = steps_per_epoch(recipe, len(dataset.splits["train"]))
             with ExitStack() as stack:
                 events = _start_training(phase, start, run, stack)
                 show = stack.enter_context(training_progress(recipe.epochs, steps))

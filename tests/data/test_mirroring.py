@@ -6,6 +6,7 @@ from support import tiny_settings
 
 from handnet.data.attributes import learnable_attributes, mirrored
 from handnet.data.loader import EpochBatches
+from handnet.data.sample_table import SampleTable
 from handnet.structures import UNLABELLED, Hand, Sample
 
 ATTRIBUTES = {"owner": ("driver", "passenger"), "side": ("left", "right")}
@@ -21,7 +22,7 @@ def test_the_labels_of_a_crop_follow_its_pixels_into_the_mirror(tmp_path):
     sample = Sample(tmp_path / "a.png", "a.png", 96, 96, hands)
     keys = "crops_per_epoch=40", "augment.hand_crops=1", "augment.colour=0"
     recipe, seen = tiny_settings(*(f"pretrain.{key}" for key in keys)).pretrain, set()
-    for batch in EpochBatches([sample], ATTRIBUTES, recipe, seed=0, epoch=0):
+    for batch in EpochBatches(SampleTable([sample]), ATTRIBUTES, recipe, seed=0, epoch=0):
         for index, crop in enumerate(batch.images):
             red, blue = ((crop[c] > 200).nonzero()[:, 1].float().mean() for c in (0, 2))
             labels = (int(batch.labels[name][index, 0]) for name in ("side", "owner"))

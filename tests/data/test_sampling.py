@@ -6,6 +6,7 @@ import pytest
 from support import sample_with
 
 from handnet.data.mixture import in_one_box_style, with_replay
+from handnet.data.sample_table import SampleTable
 from handnet.data.sampling import Sampler
 from handnet.structures import Hand, Source
 
@@ -15,7 +16,9 @@ def samples_of(source, count):
 
 
 def parts_of(samples, count=1200):
-    drawn = Counter(samples[n].source.name for n in Sampler(samples, 0).indices(0, count))
+    drawn = Counter(
+        samples[n].source.name for n in Sampler(SampleTable(samples), 0).indices(0, count)
+    )
     return {name: drawn[name] / count for name in drawn}
 
 
@@ -26,7 +29,9 @@ def test_weights_and_not_sizes_decide_each_sources_part_even_of_a_batch():
 
 
 def test_epochs_are_slices_of_one_sequence_that_uses_each_image_equally():
-    sampler = Sampler(samples_of(Source("a", 2), 7) + samples_of(Source("b"), 4), seed=3)
+    sampler = Sampler(
+        SampleTable(samples_of(Source("a", 2), 7) + samples_of(Source("b"), 4)), seed=3
+    )
     whole = sampler.indices(0, 90)
     assert (
         np.hstack([sampler.indices(n, n + 9) for n in range(0, 90, 9)]).tolist() == whole.tolist()
@@ -36,7 +41,7 @@ def test_epochs_are_slices_of_one_sequence_that_uses_each_image_equally():
 
 def test_a_partly_labelled_picture_is_never_put_beside_another():
     samples = samples_of(Source("some", 9, is_exhaustive=False), 3) + samples_of(Source("all"), 3)
-    sampler, random = Sampler(samples, 0), np.random.default_rng(0)
+    sampler, random = Sampler(SampleTable(samples), 0), np.random.default_rng(0)
     assert {sampler.draw(random).source.name for _ in range(40)} == {"all"}
 
 

@@ -9,6 +9,7 @@ from torch.utils.data import DataLoader
 
 from handnet.config.settings import AugmentSettings
 from handnet.data.loader import EpochBatches
+from handnet.data.sample_table import SampleTable
 from handnet.structures import Hand, Sample
 
 
@@ -56,7 +57,9 @@ def test_colours_differ_by_sample_and_epoch_but_not_by_loader(tmp_path):
     plain = Sample(tmp_path / "plain.png", "plain.png", 96, 96, hands=())
 
     def colours(epoch, loaders):
-        batches = EpochBatches([plain], {}, tiny_settings().pretrain, seed=0, epoch=epoch)
+        batches = EpochBatches(
+            SampleTable([plain]), {}, tiny_settings().pretrain, seed=0, epoch=epoch
+        )
         loader = DataLoader(batches, batch_size=None, num_workers=loaders)
         return [tuple(image[:, 32, 32].tolist()) for batch in loader for image in batch.images]
 
@@ -69,7 +72,7 @@ def test_colours_differ_by_sample_and_epoch_but_not_by_loader(tmp_path):
 def test_workers_share_the_crops_of_one(dataset, workers):
     def crops(rank, size):
         batches = EpochBatches(
-            dataset.splits["train"], {}, tiny_settings().pretrain, 0, 1, rank, size
+            SampleTable(dataset.splits["train"]), {}, tiny_settings().pretrain, 0, 1, rank, size
         )
         return [
             (n, *pair)
@@ -82,7 +85,8 @@ def test_workers_share_the_crops_of_one(dataset, workers):
 
 def test_short_epochs_still_use_every_image_equally(dataset):
     epochs = (
-        EpochBatches(dataset.splits["train"], {}, tiny_settings().pretrain, 0, n) for n in range(3)
+        EpochBatches(SampleTable(dataset.splits["train"]), {}, tiny_settings().pretrain, 0, n)
+        for n in range(3)
     )
     uses = Counter(name for batches in epochs for batch in batches for name in batch.names)
     assert list(uses.values()) == [2] * 12

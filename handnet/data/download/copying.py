@@ -26,7 +26,7 @@ class EarlierCopy:
         for file, digest in zip(earlier, self.cache.digest_files(earlier), strict=True):
             spare[digest, file.rpartition(os.sep)[2]].append(file)
         pairs = _pairs(source.resolve(), target)
-        digests = self.cache.digest_files([file for file, _ in pairs])
+        digests = self.cache.digest_files(file for file, _ in pairs)
         for folder in {copy.rpartition(os.sep)[0] for _, copy in pairs}:
             Path(folder).mkdir(parents=True, exist_ok=True)
         for (file, copy), digest in zip(pairs, digests, strict=True):

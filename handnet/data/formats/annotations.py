@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,12 +22,12 @@ class RawAnnotation:
     label: str = "hand"
     ignored: bool = False
     is_relative: bool = False  # in fractions of the image's sides, not in pixels
-    attributes: dict[str, str] = field(default_factory=dict)
+    attributes: dict[str, str] | None = None
     category_id: str | None = None  # COCO's, which a detections file may use
     has_heading: bool = False  # the first two of its four points are the wrist's
 
     def __post_init__(self) -> None:
-        self.label = unicodedata.normalize("NFC", " ".join(self.label.split()))
+        self.label = sys.intern(unicodedata.normalize("NFC", " ".join(self.label.split())))
 
 
 @dataclass(slots=True)

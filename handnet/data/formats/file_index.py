@@ -35,7 +35,6 @@ class FileIndex:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._depth = len(root.parts)
         self.parts = {path: parts_of(self.name(path)) for path in list_files(root)}
         pictures = self.with_suffix(*IMAGE_SUFFIXES)
         self.masks = self._masks_among(pictures)
@@ -53,7 +52,7 @@ class FileIndex:
         return {path: tool for path in self.parts if (tool := tool_of(path))}
 
     def name(self, path: Path) -> str:
-        return "/".join(path.parts[self._depth :])
+        return name_in(self.root, path)
 
     def split_of(self, *paths: Path) -> str | None:
         """By the folders of the first that lies in a split's."""
@@ -83,6 +82,11 @@ class FileIndex:
             beside = pairing_key((*self.parts[label][:-1], *parts_of(reference)))
             candidates = self._by_pairing_key.get(beside, candidates)
         return self._only(candidates, label, reference)
+
+    def forget_lookups(self) -> None:
+        """Free the tables that find a label's image. They are built again if need be."""
+        for table in ("_by_ending", "_by_pairing_key"):
+            vars(self).pop(table, None)
 
     def _candidates(self, reference: str) -> list[Path]:
         written, decoded = parts_of(reference), parts_of(unquote(reference))
@@ -148,6 +152,10 @@ class FileIndex:
     @cached_property
     def _by_pairing_key(self) -> dict[Parts, list[Path]]:
         return _grouped((pairing_key(self.parts[image]), image) for image in self.images)
+
+
+def name_in(root: Path, path: Path) -> str:
+    return "/".join(path.parts[len(root.parts) :])
 
 
 def _grouped(pairs: Iterator[tuple[Parts, Path]]) -> dict[Parts, list[Path]]:

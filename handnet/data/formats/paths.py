@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import PurePath
 
 Parts = tuple[str, ...]
+NO_NAMES = ("", ".", "..")
 
 # Folders that part images from labels, and so say nothing about which belong together.
 CONTAINERS = re.compile(r"(jpeg|png)?images?|imgs?|labels?|labels?txt|annot(ation)?s?|xmls?|txts?")
@@ -34,7 +35,13 @@ SPLIT_FOLDER = re.compile(
 def parts_of(path: str | PurePath) -> Parts:
     """Its names, with no regard to letter case, kind of slash or how accents are composed."""
     text = unicodedata.normalize("NFKC", str(path).strip()).casefold()
-    return tuple([p for p in text.replace("\\", "/").split("/") if p not in ("", ".", "..")])
+    folder, _, name = text.replace("\\", "/").rpartition("/")
+    return _folders_of(folder) + (name,) * (name not in NO_NAMES)
+
+
+@lru_cache(4096)  # so that a folder's files share these
+def _folders_of(path: str) -> Parts:
+    return tuple(name for name in path.split("/") if name not in NO_NAMES)
 
 
 def without_suffix(parts: Parts) -> Parts:

@@ -48,7 +48,9 @@ def read(files: FileIndex, problems: Problems) -> Iterator[Entry]:
                         rows.append((entry, where, label, [*map(number, fields[1:])]))
             entries.append(entry)
     layout = Layout.of([row for *_, row in rows], project.has_keypoints)
-    for entry, where, label, row in rows:
+    rows.reverse()
+    while rows:  # each gives up its memory
+        entry, where, label, row = rows.pop()
         with problems.noted(where, entry.image):
             entry.annotations.append(
                 RawAnnotation(where, layout.points(row), label, is_relative=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from handnet.data.formats.annotations import Entry, RawAnnotation
 from handnet.errors import HandnetError
-from handnet.images import ImageFacts
+from handnet.images import ImageShape
 from handnet.structures import Box, Point
 
 Frame = Literal["upright", "stored"]  # as a viewer shows the image, or without its EXIF rotation
@@ -35,7 +35,7 @@ class Placed:
     corners: tuple[Point, ...] | None
 
 
-def evident_frame(entry: Entry, image: ImageFacts) -> Frame | None:
+def evident_frame(entry: Entry, image: ImageShape) -> Frame | None:
     """None if the labels fit both, as after a half turn or in a square image."""
     sizes: dict[Frame, tuple[int, int]] = {"upright": image.size, "stored": image.stored_size}
     if entry.size:
@@ -61,7 +61,7 @@ def usual_frame(evidence: Iterable[Frame | None]) -> Frame | None:
     return frames.pop() if len(frames) == 1 else None
 
 
-def place(raw: RawAnnotation, image: ImageFacts, frame: Frame) -> Placed | None:
+def place(raw: RawAnnotation, image: ImageShape, frame: Frame) -> Placed | None:
     """None for an empty box."""
     # Plain floats: for two points, NumPy takes ten times as long.
     xs, ys = ([*map(float, values)] for values in zip(*raw.points, strict=True))

@@ -15,6 +15,7 @@ from handnet.data.ingest.scan import scan
 from handnet.data.mixture import write_mixture
 from handnet.data.model_labelled import find_notice
 from handnet.data.splits.across_sources import Part, without_leaks
+from handnet.data.splits.copies import thumbnails_of
 from handnet.data.splits.similarity import Thumbnails
 from handnet.errors import HandnetError
 from handnet.structures import SPLITS, Dataset, Source
@@ -85,14 +86,15 @@ def _convert(
     write_dataset(dataset, folder, link_file)
     arrays: dict[str, np.ndarray] = {}
     for split, samples in dataset.splits.items():
-        thumbnails = Thumbnails.of([found.images[sample.path] for sample in samples])
+        thumbnails = thumbnails_of([found.images[sample.path] for sample in samples])
         arrays |= {f"{split} rows": thumbnails.rows, f"{split} areas": thumbnails.areas}
     save_file(arrays, folder / THUMBNAILS)
 
 
 def _read(folder: Path) -> Part:
     arrays = load_file(folder / THUMBNAILS)
-    thumbnails = {s: Thumbnails(arrays[f"{s} rows"], arrays[f"{s} areas"]) for s in SPLITS}
+    stored = {split: (arrays[f"{split} rows"], arrays[f"{split} areas"]) for split in SPLITS}
+    thumbnails = {s: Thumbnails(r, np.arange(len(r)), areas) for s, (r, areas) in stored.items()}
     return Part(read_dataset(folder), thumbnails)
 
 

@@ -1,9 +1,11 @@
 """Reading a whole source: its dataset, what was decided on the way, and what is wrong with it."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from handnet.config.settings import DataSettings, LabelSettings
 from handnet.data.formats.annotations import Entry, Problems
@@ -15,7 +17,7 @@ from handnet.data.mixture import from_source
 from handnet.data.splits.complete import complete_splits
 from handnet.data.splits.copies import without_copies
 from handnet.errors import HandnetError
-from handnet.images import ImageFacts
+from handnet.images import IMAGE_SUFFIXES
 from handnet.structures import Dataset, Source
 from handnet.utils.cache import Cache
 from handnet.utils.files import counted
@@ -40,7 +42,7 @@ class Scan:
     notes: list[str] = field(default_factory=list)
     labels: dict[str, Counter[str]] = field(default_factory=dict)  # boxes by split and class
     index: SourceIndex = field(default_factory=SourceIndex)
-    images: dict[Path, ImageFacts] = field(default_factory=dict)
+    images: dict[Path, VerifiedImage] = field(default_factory=dict)
 
     def require_sound(self, settings: LabelSettings) -> None:
         causes = []
@@ -67,7 +69,48 @@ def scan(
 
     A converted dataset keeps every image, unless it is read `to_train_on`.
     """
-    coverage, problems = settings.labels.coverage, Problems()
+    problems = Problems()
+    result, labels = _read_labels(folder, name, settings, only, among_others, problems)
+    given = {entry.split for entry in labels.entries}
+    if is_alone := only in given and (only == "test" or not labels.is_own):
+        labels.entries[:] = [entry for entry in labels.entries if entry.split == only]
+
+    verified = verify_entries(labels.entries, labels.classes, labels.root, problems, cache)
+    if empty_boxes := sum(each.empty_boxes for each in verified):
+        result.notes.append(f"Dropped empty boxes: {empty_boxes:,}.")
+    if to_train_on or not labels.is_converted:
+        verified, notes = without_copies(verified)
+        result.notes += notes
+    splits, notes = complete_splits(verified, None if is_alone else settings.split, labels.is_own)
+    if settings.labels.coverage == "some":
+        splits = {
+            split: from_source(part, Source(is_exhaustive=False)) for split, part in splits.items()
+        }
+    result.images = {each.sample.path: each for each in verified}
+    result.dataset, result.notes = replace(result.dataset, splits=splits), result.notes + notes
+    for split, samples in splits.items():
+        result.labels[split] = Counter(n for s in samples for n in result.images[s.path].labels)
+    return result
+
+
+class _Labels(NamedTuple):
+    entries: list[Entry]
+    classes: Classes
+    root: Path
+    is_own: bool
+    is_converted: bool
+
+
+def _read_labels(
+    folder: Path,
+    name: str,
+    settings: DataSettings,
+    only: str | None,
+    among_others: bool,
+    problems: Problems,
+) -> tuple[Scan, _Labels]:
+    """The index of the source's files, which is large, ends with this call."""
+    coverage = settings.labels.coverage
     source = (
         as_negatives(folder)
         if coverage == "none"
@@ -75,7 +118,9 @@ def scan(
     )
     files, result = source.files, Scan(source.identity(name), problems.lines)
     result.notes.append(f"Format: {source.format}.")
-    entries = _without_repeats(_relabelled(list(source.read(problems)), settings, result), problems)
+    entries = list(source.read(problems))
+    files.forget_lookups()
+    entries = _without_repeats(_relabelled(entries, settings, result), problems)
     classes = _choose_classes(entries, settings, result, source.is_own, among_others)
     if only and coverage == "none" and not any(entry.split for entry in entries):
         entries = [replace(entry, split=only) for entry in entries]
@@ -83,25 +128,7 @@ def scan(
         entries += _unlabelled(entries, files, problems, settings.labels, result)
         result.notes += _passed_over(files)
     result.index = _index(entries, classes, only)
-    given = {entry.split for entry in entries}
-    is_alone = only in given and (only == "test" or not source.is_own)
-    entries = [entry for entry in entries if entry.split == only] if is_alone else entries
-
-    verified = verify_entries(entries, classes, files, problems, cache)
-    if empty_boxes := sum(each.empty_boxes for each in verified):
-        result.notes.append(f"Dropped empty boxes: {empty_boxes:,}.")
-    if to_train_on or not source.is_converted:
-        verified, notes = without_copies(verified)
-        result.notes += notes
-    splits, notes = complete_splits(verified, None if is_alone else settings.split, source.is_own)
-    if coverage == "some":
-        splits = {
-            split: from_source(part, Source(is_exhaustive=False)) for split, part in splits.items()
-        }
-    result.images = {each.sample.path: each.image for each in verified}
-    result.dataset, result.notes = replace(result.dataset, splits=splits), result.notes + notes
-    _tally(verified, result)
-    return result
+    return result, _Labels(entries, classes, files.root, source.is_own, source.is_converted)
 
 
 def _relabelled(entries: list[Entry], settings: DataSettings, result: Scan) -> list[Entry]:
@@ -119,10 +146,12 @@ def _relabelled(entries: list[Entry], settings: DataSettings, result: Scan) -> l
 
 
 def _passed_over(files: FileIndex) -> list[str]:
-    known = {*files.images, *files.masks, *files.with_suffix(*TEXT_SUFFIXES)}
+    known = (*IMAGE_SUFFIXES, *TEXT_SUFFIXES)
     kinds = {
         "masks": sorted(files.masks),
-        "other files": [p for p in files.parts if p not in known],
+        "other files": [
+            path for path, parts in files.parts.items() if not parts[-1].endswith(known)
+        ],
     }
     return [
         f"Passed over {kind}: {counted([*map(files.name, paths)])}."
@@ -146,15 +175,18 @@ def _without_repeats(entries: list[Entry], problems: Problems) -> list[Entry]:
     def content(entry: Entry) -> Counter[object]:
         return Counter((raw.label, raw.points) for raw in entry.annotations)
 
-    kept: dict[Path, list[Entry]] = defaultdict(list)
-    for entry in sorted(entries, key=lambda entry: entry.split is None):
-        earlier = kept[entry.image]
-        if earlier and content(earlier[0]) != content(entry):
-            cause = f"its image {entry.image.name} has other labels at {earlier[0].where}"
-            problems.add(entry.where, cause, entry.image)
-        elif not any(entry.split in (None, other.split) for other in earlier):
-            earlier.append(entry)
-    return [entry for image in sorted(kept, key=attrgetter("parts")) for entry in kept[image]]
+    kept: list[Entry] = []
+    in_order = sorted(entries, key=lambda entry: (*entry.image.parts, "?" * (entry.split is None)))
+    for _, (first, *repeats) in groupby(in_order, attrgetter("image")):
+        earlier = [first]
+        for entry in repeats:
+            if content(first) != content(entry):
+                cause = f"its image {entry.image.name} has other labels at {first.where}"
+                problems.add(entry.where, cause, entry.image)
+            elif not any(entry.split in (None, other.split) for other in earlier):
+                earlier.append(entry)
+        kept += earlier
+    return kept
 
 
 def _choose_classes(
@@ -198,11 +230,3 @@ def _unlabelled(
     else:
         result.notes.append(f"{count}. They are left out.")
     return []
-
-
-def _tally(verified: list[VerifiedImage], result: Scan) -> None:
-    by_path = {each.sample.path: each for each in verified}
-    for split, samples in result.dataset.splits.items():
-        result.labels[split] = Counter()
-        for sample in samples:
-            result.labels[split].update(by_path[sample.path].labels)

@@ -27,10 +27,15 @@ def without_copies(verified: list[VerifiedImage]) -> tuple[list[VerifiedImage], 
 
 
 def are_copies(images: list[VerifiedImage], originals: list[VerifiedImage]) -> np.ndarray:
-    digests = {each.image.digest for each in originals}
-    is_identical = np.array([each.image.digest in digests for each in images], bool)
+    digests = {each.pixels.digest for each in originals}
+    is_identical = np.array([each.pixels.digest in digests for each in images], bool)
     return is_identical | thumbnails_of(images).are_copies(thumbnails_of(originals))
 
 
 def thumbnails_of(images: list[VerifiedImage]) -> Thumbnails:
-    return Thumbnails.of([each.image for each in images])
+    """They must be of one source."""
+    if not images:
+        return Thumbnails.of([])
+    places = np.array([each.pixels.thumbnail for each in images])
+    areas = np.array([each.sample.width * each.sample.height for each in images])
+    return Thumbnails(images[0].pixels.thumbnails, places, areas)

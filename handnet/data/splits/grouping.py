@@ -30,13 +30,15 @@ class Grouping:
     @cached_property
     def originals(self) -> list[str]:
         """For each image, its original's pixels or name."""
-        pixels_by_name = {plain_name(each.sample.name): each.image.digest for each in self.pool}
+        pixels_by_name = {plain_name(each.sample.name): each.pixels.digest for each in self.pool}
         names = [original_of(each.sample.name) for each in self.pool]
-        plain = {each.image.digest for each, name in zip(self.pool, names, strict=True) if not name}
+        plain = {
+            each.pixels.digest for each, name in zip(self.pool, names, strict=True) if not name
+        }
         return [
             pixels_by_name.get(name, name)
-            if name and each.image.digest not in plain
-            else each.image.digest
+            if name and each.pixels.digest not in plain
+            else each.pixels.digest
             for each, name in zip(self.pool, names, strict=True)
         ]
 
@@ -73,7 +75,7 @@ class Grouping:
         named = [
             (firsts.setdefault(key, place), place)
             for place, each in enumerate(self.pool)
-            for key in filter(None, (each.image.digest, self.originals[place], each.sample.video))
+            for key in filter(None, (each.pixels.digest, self.originals[place], each.sample.video))
         ]
         ends = np.vstack([named, near, self.successive_frames]).T
         graph = coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(len(self.pool),) * 2)

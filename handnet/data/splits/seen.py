@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from scipy.fft import dctn
 
-from handnet.data.splits.similarity import BLANK, CHUNK, Thumbnails
-from handnet.images import ImageFacts
+from handnet.data.splits.similarity import BLANK, LUMA, Thumbnails
+from handnet.images import THUMBNAIL_SIDE, ImageFacts
 from handnet.structures import Sample
 
 # A fingerprint is the first three fields. The last tells apart a fixed camera's frames.
@@ -19,14 +19,13 @@ MAX_BITS, MAX_LEVELS = 6, 3  # by which a recompressed or resized copy differs
 
 def fingerprints(images: Sequence[ImageFacts]) -> Iterator[str]:
     """A digest of the pixels, a perceptual hash (0 for a blank image) and the mean colour."""
-    for start in range(0, len(images), CHUNK):
-        thumbnails = Thumbnails.of(chunk := images[start : start + CHUNK])
-        low = dctn(thumbnails.luma.astype(float), axes=(1, 2))[:, :8, :8].reshape(-1, 64)
-        bits = (low > np.median(low, axis=1)[:, None]) & (thumbnails.contrast >= BLANK)[:, None]
-        colours = np.column_stack([thumbnails.luma.mean(axis=(1, 2)), thumbnails.coarse[:, -2:]])
-        rows = np.hstack([np.packbits(bits, axis=1), colours.astype(np.uint8)])
-        for image, row in zip(chunk, rows, strict=True):
-            yield image.digest[-16:] + row.tobytes().hex()
+    thumbnails = Thumbnails.of(images)
+    luma = thumbnails.rows[:, :LUMA].reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+    low = dctn(luma.astype(float), axes=(1, 2))[:, :8, :8].reshape(-1, 64)
+    bits = (low > np.median(low, axis=1)[:, None]) & (thumbnails.contrast >= BLANK)[:, None]
+    colours = np.column_stack([thumbnails.coarse[:, :-2].mean(axis=1), thumbnails.coarse[:, -2:]])
+    rows = np.hstack([np.packbits(bits, axis=1), colours.astype(np.uint8)])
+    return (i.digest[-16:] + row.tobytes().hex() for i, row in zip(images, rows, strict=True))
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,9 @@ class SeenImages:
 
 
 def _record(sample: Sample) -> bytes:
-    sides = [sample.width, sample.height] * 2
-    mean_box = sample.boxes.sum(axis=0) / max(1, len(sample.hands)) / sides
-    return bytes.fromhex(sample.fingerprint or "") + (mean_box * 255).astype(np.uint8).tobytes()
+    sides, count = [sample.width, sample.height] * 2, len(sample.hands)
+    edges = zip(*(hand.box for hand in sample.hands), strict=True)
+    mean_box = bytes(
+        int(sum(e) / count / s * 255) % 256 for e, s in zip(edges, sides, strict=False)
+    )
+    return bytes.fromhex(sample.fingerprint or "") + (mean_box or bytes(4))

@@ -4,9 +4,11 @@ A k-d tree over coarse means gives each image a few candidates, so no step compa
 """
 
 import math
+import tempfile
+import weakref
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -25,52 +27,90 @@ COPY_LEVELS = 14
 BLANK = 2.0  # with less contrast, an image says nothing about where it came from
 CANDIDATES = 8
 THINNINGS = (1, 8, 64)  # the nearest of all would never lead out of a video's still moments
-CHUNK = 4096
+CHUNK = 2048
+
+_CELLS = np.arange(LUMA + CHROMA)
+_PLANES = _CELLS[:LUMA].reshape(-1, THUMBNAIL_SIDE), _CELLS[LUMA:].reshape(-1, THUMBNAIL_SIDE // 4)
+MIRROR = np.hstack([plane[:, ::-1].ravel() for plane in _PLANES])
+_BLOCKS = np.kron(np.arange(16).reshape(4, 4), np.ones((THUMBNAIL_SIDE // 4,) * 2, int))
+_MEMBERS = np.eye(18)[np.hstack([_BLOCKS.ravel(), np.repeat([16, 17], CHROMA // 2)])]
+BLOCK_MEANS = (_MEMBERS / _MEMBERS.sum(axis=0)).astype(np.float32)  # exact: they are 1 / 64
+
+
+class ThumbnailFile:
+    """Rows in a temporary file: a million would take 1.2 GB of memory."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def append(self, thumbnail: bytes) -> int:
+        """Returns its place."""
+        place = self._file.tell() // (LUMA + CHROMA)
+        self._file.write(thumbnail)
+        return place
+
+    def __getitem__(self, places: np.ndarray) -> np.ndarray:
+        """It is mapped anew each time, so that the pages that were read do not add up."""
+        self._file.flush()
+        return np.asarray(np.memmap(self._file, (np.uint8, LUMA + CHROMA), "r")[places])
 
 
 @dataclass(frozen=True)
 class Thumbnails:
-    rows: np.ndarray  # (N, LUMA + CHROMA) uint8
+    store: np.ndarray | ThumbnailFile  # rows of LUMA + CHROMA, uint8
+    places: np.ndarray  # (N,) in it
     areas: np.ndarray  # (N,) of the images, in pixels
+    is_mirrored: bool = False
 
     @classmethod
     def of(cls, images: Sequence[ImageFacts]) -> Self:
         rows = np.frombuffer(b"".join(image.thumbnail for image in images), np.uint8)
-        return cls(rows.reshape(-1, LUMA + CHROMA), np.array([math.prod(i.size) for i in images]))
+        areas = np.array([math.prod(image.size) for image in images])
+        return cls(rows.reshape(-1, LUMA + CHROMA), np.arange(len(images)), areas)
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.places)
 
-    def __getitem__(self, chosen: np.ndarray | list[int]) -> "Thumbnails":
-        return Thumbnails(self.rows[chosen], self.areas[chosen])
+    def __getitem__(self, chosen: np.ndarray | list[int] | slice) -> Self:
+        return replace(self, places=self.places[chosen], areas=self.areas[chosen])
+
+    def mirrored(self) -> Self:
+        return replace(self, is_mirrored=not self.is_mirrored)
 
     @property
-    def luma(self) -> np.ndarray:
-        return self.rows[:, :LUMA].reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+    def rows(self) -> np.ndarray:
+        """All of them, in memory."""
+        if not len(self):
+            return np.empty((0, LUMA + CHROMA), np.uint8)
+        rows = self.store[self.places]
+        return rows[:, MIRROR] if self.is_mirrored else rows
 
-    @cached_property
+    @property
     def contrast(self) -> np.ndarray:
-        starts = range(0, len(self) + 1, CHUNK)
-        return np.concatenate([self.rows[n : n + CHUNK, :LUMA].std(axis=1) for n in starts])
+        return self._summaries[0]
 
-    @cached_property
+    @property
     def coarse(self) -> np.ndarray:
         """The means of 4×4 blocks of luma, and of each chroma."""
-        blocks = self.luma.reshape(-1, 4, THUMBNAIL_SIDE // 4, 4, THUMBNAIL_SIDE // 4)
-        chroma = self.rows[:, LUMA:].reshape(-1, 2, CHROMA // 2)
-        return np.hstack([blocks.mean(axis=(2, 4)).reshape(-1, 16), chroma.mean(axis=2)])
+        return self._summaries[1]
 
-    def mirrored(self) -> "Thumbnails":
-        chroma = self.rows[:, LUMA:].reshape(len(self), -1, THUMBNAIL_SIDE // 4)
-        planes = (plane[..., ::-1].reshape(len(self), -1) for plane in (self.luma, chroma))
-        return Thumbnails(np.hstack([*planes]), self.areas)
+    @cached_property
+    def _summaries(self) -> tuple[np.ndarray, np.ndarray]:
+        contrast, coarse = np.empty(len(self)), np.empty((len(self), BLOCK_MEANS.shape[1]))
+        for part in (slice(start, start + CHUNK) for start in range(0, len(self), CHUNK)):
+            rows = self[part].rows
+            coarse[part] = rows.astype(np.float32) @ BLOCK_MEANS
+            squares = np.einsum("nc,nc->n", rows[:, :LUMA], rows[:, :LUMA], dtype=np.int32)
+            contrast[part] = np.sqrt(squares / LUMA - coarse[part, :-2].mean(axis=1) ** 2)
+        return contrast, coarse
 
     def compare(self, other: "Thumbnails", pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For (P, 2) indices into both: the distances, and the largest differences in a cell."""
         spread, largest = np.empty((2, len(pairs)))
         for start in range(0, len(pairs), CHUNK):
             part = slice(start, start + CHUNK)
-            gaps = self.rows[pairs[part, 0]].astype(np.float32) - other.rows[pairs[part, 1]]
+            gaps = self[pairs[part, 0]].rows.astype(np.float32) - other[pairs[part, 1]].rows
             spread[part] = np.sqrt(np.einsum("pc,pc->p", gaps, gaps) / gaps.shape[1])
             largest[part] = abs(gaps).max(axis=1)
         contrast = np.minimum(self.contrast[pairs[:, 0]], other.contrast[pairs[:, 1]])
@@ -84,10 +124,13 @@ class Thumbnails:
         # Averaging only shrinks a distance, so no pair within the limit is further apart than this.
         reach = np.sqrt(self.coarse.shape[1]) * limit * self.contrast
         tree = KDTree(other.coarse[usable])
-        gaps, found = tree.query(self.coarse, CANDIDATES, eps=1, distance_upper_bound=reach.max())
-        own, rank = np.nonzero(gaps <= reach[:, None])
-        pairs = np.column_stack([own, usable[found[own, rank]]])
-        return pairs[self.compare(other, pairs)[0] <= limit]
+        search, near = partial(tree.query, eps=1, distance_upper_bound=reach.max(), workers=-1), []
+        for start in range(0, len(self), CHUNK):
+            gaps, found = search(self.coarse[start : start + CHUNK], CANDIDATES)
+            own, rank = np.nonzero(gaps <= reach[start : start + CHUNK, None])
+            pairs = np.column_stack([start + own, usable[found[own, rank]]])
+            near.append(pairs[self.compare(other, pairs)[0] <= limit])
+        return np.vstack(near)
 
     def near_duplicates(self) -> np.ndarray:
         """(P, 2) indices: enough pairs to link all of these that are near, or mirrored copies."""

@@ -1,5 +1,4 @@
 import random
-from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -16,7 +15,7 @@ def frames(video, count):
 
 def split(train, val=(), **settings):
     given = {"train": train, "val": val, "test": frames("test", 3)}
-    verified = [VerifiedImage(s, part, None, Counter(), 0) for part in given for s in given[part]]
+    verified = [VerifiedImage(s, part, None, (), 0) for part in given for s in given[part]]
     return complete_splits(verified, SplitSettings(**settings), is_own=False)[0]
 
 
