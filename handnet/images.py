@@ -134,10 +134,11 @@ def _to_8_bits(values: np.ndarray) -> np.ndarray:
 
 @contextmanager
 def open_image(source: str | Path | bytes) -> Iterator[Image.Image]:
+    source = Path(source) if isinstance(source, str) else source
     name = "the given bytes" if isinstance(source, bytes) else source
     try:
         # Given a path, Pillow maps a plain TIFF into memory, and garbles one that is rotated.
-        file = io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")  # noqa: SIM115
+        file = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
         with file, Image.open(file) as image:
             yield image
     except Image.DecompressionBombError:

@@ -30,6 +30,7 @@ import handnet.cluster  # noqa: E402 (it must configure Ray before any test impo
 from handnet.cli import main  # noqa: E402
 from handnet.data.synthetic import datasets as generated  # noqa: E402
 from handnet.registry.store import Store  # noqa: E402
+from handnet.utils.storage import Folder  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -92,3 +93,10 @@ def handnet(monkeypatch, tmp_path):
         return ending.value.code
 
     return run
+
+
+@pytest.fixture(params=["disk", "s3"])
+def storage(request, tmp_path):
+    if request.param == "disk":
+        return Folder.at(tmp_path / "storage")
+    return Folder.at(f"s3://{request.getfixturevalue('bucket').name}/storage/")

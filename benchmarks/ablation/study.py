@@ -26,7 +26,7 @@ from handnet.utils.files import digest_json, digest_path
 from handnet.workflow.convert import convert
 from handnet.workflow.download import download
 from handnet.workflow.fingerprints import fingerprint
-from handnet.workflow.paths import WORK, Paths, project_root
+from handnet.workflow.paths import WORK, Paths, project_cache, project_root
 from handnet.workflow.phase import Phase
 from handnet.workflow.provenance import FOLDER_TAG, open_store, origin_tags, settings_params
 from handnet.workflow.workspace import open_storage
@@ -105,7 +105,9 @@ class Study:
         )
 
     def _orders(self, placement: Placement) -> dict[str, workers.Order]:
-        datasets = {p: reachable(d.folder, d.digest, self.storage) for p, d in self.data.items()}
+        datasets = {
+            p: reachable(d.folder, self.storage, project_cache()) for p, d in self.data.items()
+        }
         return {
             name: workers.Order(
                 Job(settings, row.phase, Start(None, {}), datasets[row.phase], placement, run),

@@ -14,12 +14,13 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 import handnet
 from handnet.cluster import ENVIRONMENT, IS_EMBEDDED, RAY_ADDRESS
-from handnet.cluster.dataset_archive import DatasetArchive
 from handnet.cluster.ray_internals import is_submitted_job, on_loopback
+from handnet.cluster.shards import ShardedDataset
 from handnet.config.settings import ComputeSettings
 from handnet.errors import HandnetError, one_line
 from handnet.registry.store import tracking_uri
 from handnet.training.placement import Node, local_node
+from handnet.utils.cache import Cache
 from handnet.utils.devices import find_gpus
 from handnet.utils.storage import OWNER_VARIABLE, Folder
 
@@ -55,15 +56,15 @@ def ray_session(
         ray.shutdown()
 
 
-def reachable(dataset: Path, digest: str, storage: Folder) -> Callable[[], Path]:
+def reachable(dataset: Path, storage: Folder, digests: Cache) -> Callable[[], Path]:
     """A function that gives the dataset's folder on any node."""
     if IS_EMBEDDED:
         return dataset.resolve().absolute
-    return partial(_unpack_here, DatasetArchive.upload(dataset, digest, storage))
+    return partial(_open_here, ShardedDataset.upload(dataset, storage, digests))
 
 
-def _unpack_here(archive: DatasetArchive) -> Path:
-    return archive.unpack(Path(ray.get_runtime_context().get_temp_dir(), "handnet-data"))
+def _open_here(dataset: ShardedDataset) -> Path:
+    return dataset.open(Path(ray.get_runtime_context().get_temp_dir(), "handnet-data"))
 
 
 def _start_embedded(node: Node) -> None:

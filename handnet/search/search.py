@@ -86,12 +86,10 @@ class Search:
     def _plan(self, placement: Placement, slots: int) -> Plan:
         storage = open_storage(self.space.settings.compute)
         starts = {key: ray.put(start) for key, (start, _) in self.starts.items()}
-        dataset = reachable(self.data_folder, self.data_digest, storage)
+        dataset = reachable(self.data_folder, storage, project_cache())
         earlier = None
         if any(start_of(v, self.space.phase) == "pretrain" for v in start_variants(self.space)):
-            earlier = reachable(
-                folder := self.phase.pretraining_data, self.phase.watch(folder), storage
-            )
+            earlier = reachable(self.phase.pretraining_data, storage, project_cache())
         return Plan(self.space, starts, dataset, placement, slots, self.folder, earlier)
 
     def _follow(self, plan: Plan, family: Family) -> None:

@@ -21,7 +21,7 @@ from handnet.training.progress import training_progress
 from handnet.training.run_folder import RunFolder
 from handnet.utils.files import digest_json, replacing_in, write_json
 from handnet.workflow.fingerprints import fingerprint
-from handnet.workflow.paths import names_a_cluster
+from handnet.workflow.paths import names_a_cluster, project_cache
 from handnet.workflow.phase import Phase
 from handnet.workflow.provenance import FOLDER_TAG, describe_run, holds_run, open_store, write_run
 from handnet.workflow.start_model import DIGEST_TAG, MODEL_TAG, load_start, replayed_data
@@ -106,7 +106,9 @@ def _start_training(
 
         nodes = stack.enter_context(ray_session(compute, storage := open_storage(compute), here))
         placement = choose_placement(compute, crops, nodes)
-        events = train_on_workers(job(*(reachable(f, phase.watch(f), storage) for f in folders)))
+        for folder in folders:
+            phase.watch(folder)
+        events = train_on_workers(job(*(reachable(f, storage, project_cache()) for f in folders)))
     print(f"Training on {placement}, sharing batches of {phase.own.batch_size}.", flush=True)
     return events
 

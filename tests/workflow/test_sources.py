@@ -39,7 +39,7 @@ def settings_of(*sources, **others):
 def converted(*sources, **others):
     """As DVC does it, which first deletes the stages' outputs."""
     phase = Phase("finetune", settings_of(*sources, **others), Paths.of("finetune"))
-    check_inputs(phase.settings, phase.paths.model)
+    check_inputs(phase.settings)
     for folder in (phase.paths.raw, phase.paths.dataset):
         shutil.rmtree(folder, ignore_errors=True)
     download(phase)

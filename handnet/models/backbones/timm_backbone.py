@@ -76,9 +76,17 @@ class Backbone(nn.Module):
         if SIZE_MULTIPLE % self.patch:  # `forward` brings the maps back to their strides
             size = [(side + self.patch - 1) // self.patch * self.patch for side in images.shape[2:]]
             images = F.interpolate(images, size, mode="bilinear")
-        outputs = self.body(channels_last((images - self.mean) / self.std))
+        outputs = self.body(self._normalised(images))
         is_flipped = getattr(self.body, "output_fmt", None) == "NHWC"
         return [output.permute(0, 3, 1, 2) if is_flipped else output for output in outputs]
+
+    def _normalised(self, images: Tensor) -> Tensor:
+        if torch.compiler.is_compiling():
+            return channels_last((images - self.mean) / self.std)
+        # Over whole rows: a CPU would loop over the three channels of each pixel, 8 times slower.
+        mean, std = (each.flatten().repeat(images.shape[3]) for each in (self.mean, self.std))
+        rows = (images.permute(0, 2, 3, 1).flatten(2) - mean).div_(std)
+        return rows.unflatten(2, (-1, 3)).permute(0, 3, 1, 2)
 
     def forward(self, images: Tensor) -> list[Tensor]:
         outputs, levels = self.stage_outputs(images), []
