@@ -40,7 +40,7 @@ class StepBench:
         self.recipe = fit_recipe(settings.pretrain, train)
         self.start, self.is_cuda = Start.load(settings.model), hardware.device.type == "cuda"
         attributes = learnable_attributes(train, self.recipe)
-        passes = EpochBatches(SampleTable(train), attributes, self.recipe, 0, 0)
+        self.passes = passes = EpochBatches(SampleTable(train), attributes, self.recipe, 0, 0)
         self.batches = [passes[n % len(passes)].to(hardware.device) for n in range(BATCHES)]
         # torchvision has no other architecture, and takes no transformer.
         self.has_peer = self.settings.architecture == "recon_rcnn" and not self.settings.window
@@ -77,6 +77,9 @@ class StepBench:
         crops = recipe.crops_per_pass * STEPS_PER_TURN[self.hardware.device.type]
         for name, step in steps.items():
             print(f"training, {name}: {crops / seconds[name]:.1f} crops/s{self._counts(step)}")
+        cut = median_seconds({0: lambda n: self.passes[n % len(self.passes)]}, rounds, 1)[0]
+        fed, eaten = recipe.crops_per_pass / cut, crops / seconds[OURS]
+        print(f"a loader process cuts {fed:.0f} crops/s, so training needs {eaten / fed:.2f}")
         if self.has_peer:
             print(f"the preset's step takes {seconds[OURS] / seconds[PLAIN]:.2f}× the plain one's")
             print(f"training is {seconds[THEIRS] / seconds[PLAIN]:.2f}× as fast as torchvision's")

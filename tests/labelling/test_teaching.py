@@ -81,10 +81,12 @@ def test_a_student_keeps_its_name_and_its_card_has_the_teachers_terms(mine, hand
     teacher.config = teacher.config.model_copy(update={"trained_on": ("oxford",), "threshold": 0.4})
     teacher.save(Path("teacher"))
     given = {"finetune": {"start": "backbone", "teacher": "teacher", "unlabelled": "new"}}
+    given |= {"finetune.loss.reconstruct": "features", "compute.workers": 2}
     run = package.train("mine", "demo", parse_overrides(TINY) | given)
     assert "model_labelled" not in run.metrics
     assert Store.open().client.get_run(run.run_id).data.tags["teacher.model"] == "teacher"
     assert handnet("pull", "mine", "pulled") == 0
     card = Path("pulled/MODEL_CARD.md").read_text("utf-8")
     assert "**model-labelled**" in card and "Non-commercial" in card
-    assert "oxford" in package.HandDetector.load(run.model).engine.config.terms
+    config = package.HandDetector.load(run.model).engine.config
+    assert "oxford" in config.terms and config.decoder_features == teacher.config.model.channels
