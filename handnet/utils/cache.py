@@ -76,6 +76,16 @@ class Cache:
             files = [f"{resolve(folder)}{os.sep}{name}" for folder, name in batch]
             yield from self._digests(files, *self._stamps(files))
 
+    def copy_files(self, pairs: Iterable[tuple[str, str]]) -> None:
+        """To real paths in folders that exist. It notes the copies' digests on the way."""
+        for batch in batched(pairs, BATCH):
+            digests = []
+            for file, target in batch:
+                with open(target, "wb") as copy:  # noqa: PTH123
+                    digests.append(digest_file(file, copy))
+            stamps, fresh = self._stamps([target for _, target in batch])
+            self.put({s: d for s, d in zip(stamps, digests, strict=True) if s not in fresh})
+
     def _stamps(self, files: list[str]) -> tuple[list[str], set[str]]:
         """What each is known by, and those of the stamps that cannot be trusted yet."""
         own, stamps, fresh = f"{self.database.parent}{os.sep}", [], set()

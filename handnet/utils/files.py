@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
 from pathlib import Path, PurePath
-from typing import Any
+from typing import IO, Any
 
 from handnet.errors import HandnetError
 
@@ -97,11 +97,13 @@ def digest_path(path: Path) -> str:
     return digest_file(path)
 
 
-def digest_file(path: Path | str) -> str:
+def digest_file(path: Path | str, copy: IO[bytes] | None = None) -> str:
     digest = hashlib.sha256()
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123
         while block := file.read(1 << 16):  # `file_digest` clears 256 kB for the smallest file
             digest.update(block)
+            if copy:
+                copy.write(block)
     return digest.hexdigest()
 
 

@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from handnet.data.download.copying import EarlierCopy
 from handnet.utils import cache as module
 from handnet.utils.cache import Cache
 from handnet.utils.files import digest_file, digest_path, link_file, write_text
@@ -18,7 +19,9 @@ def hashed(monkeypatch):
     """The files that are read, with no wait before one is trusted."""
     files = []
     monkeypatch.setattr(module, "SETTLING_NS", 0)
-    monkeypatch.setattr(module, "digest_file", lambda file: files.append(file) or digest_file(file))
+    monkeypatch.setattr(
+        module, "digest_file", lambda file, *copy: files.append(file) or digest_file(file, *copy)
+    )
     return files
 
 
@@ -63,3 +66,9 @@ def test_a_damaged_cache_costs_only_time(cache, folder):
     write_text(cache.database, "no database" * 100)
     assert cache.digest_path(folder) == digest_path(folder)
     assert cache.remember("key", lambda: [1]) == [1]
+
+
+def test_a_copy_is_not_read_again_for_its_digest(cache, folder, hashed, tmp_path):
+    EarlierCopy(tmp_path / "none", cache).copy_folder(folder, copy := tmp_path / "work/raw")
+    assert cache.digest_path(copy) == digest_path(copy) == digest_path(folder)
+    assert len(hashed) == 3

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from handnet.utils.cache import Cache
@@ -20,20 +21,22 @@ class EarlierCopy:
         self.folder, self.cache = folder, cache
 
     def copy_folder(self, source: Path, target: Path) -> None:
-        if not self.folder.exists():
-            return copy_folder(source, target)
+        pairs = _pairs(source.resolve(), target.resolve())
+        for folder in {copy.rpartition(os.sep)[0] for _, copy in pairs}:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+        self.cache.copy_files(self._without_moved(pairs) if self.folder.exists() else pairs)
+
+    def _without_moved(self, pairs: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+        """Moves those that are here into their places."""
         earlier, spare = [*walk_files(self.folder)], defaultdict(list)
         for file, digest in zip(earlier, self.cache.digest_files(earlier), strict=True):
             spare[digest, file.rpartition(os.sep)[2]].append(file)
-        pairs = _pairs(source.resolve(), target)
         digests = self.cache.digest_files(file for file, _ in pairs)
-        for folder in {copy.rpartition(os.sep)[0] for _, copy in pairs}:
-            Path(folder).mkdir(parents=True, exist_ok=True)
         for (file, copy), digest in zip(pairs, digests, strict=True):
             if same := spare.get((digest, file.rpartition(os.sep)[2])):
                 os.rename(same.pop(), copy)  # noqa: PTH104
             else:
-                copy_file(file, copy)
+                yield file, copy
 
 
 def _pairs(source: Path, target: Path) -> list[tuple[str, str]]:
