@@ -61,6 +61,7 @@ class Job:
                 earlier,
                 self.start.teacher,
             )
+            del dataset, earlier  # the trainer has them in a third of the memory
             yield from self.run.train(trainer, settings.compute.checkpoint_seconds)
         finally:  # the process may be the user's own
             torch.set_num_threads(threads[0])

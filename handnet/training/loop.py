@@ -53,8 +53,8 @@ class Trainer:
         teacher: SavedTeacher | None = None,
     ) -> None:
         """`sources` are the dataset's. `retain` replays the `earlier` data, or holds to `model`."""
-        self.dataset, self.recipe, self.seed, self.hardware = dataset, recipe, seed, hardware
-        own = dataset.splits["train"]
+        self.recipe, self.seed, self.hardware = recipe, seed, hardware
+        own, self.validation = dataset.splits["train"], dataset.splits["val"]
         samples = with_replay(own, earlier.splits["train"], retain) if earlier else own
         self.samples = SampleTable(in_one_box_style(samples))
         self.model = hardware.place(model).train()
@@ -139,7 +139,7 @@ class Trainer:
         started = time.perf_counter()
         self.hardware.expect_fixed_shapes(False)
         with self.hardware.validation_precision():
-            scores = validate(self.average.model, self.dataset.splits["val"])
+            scores = validate(self.average.model, self.validation)
         metrics = {f"val/{name}": value for name, value in scores.metrics.items()}
         record = Record(self.steps_done, epoch, metrics, time.perf_counter() - started)
         self.history.append(record)

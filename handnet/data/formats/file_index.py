@@ -35,7 +35,7 @@ class FileIndex:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.parts = {path: parts_of(self.name(path)) for path in list_files(root)}
+        self.parts = {path: self._parts_of(path) for path in list_files(root)}
         pictures = self.with_suffix(*IMAGE_SUFFIXES)
         self.masks = self._masks_among(pictures)
         self.images = [path for path in pictures if path not in self.masks]
@@ -87,6 +87,11 @@ class FileIndex:
         """Free the tables that find a label's image. They are built again if need be."""
         for table in ("_by_ending", "_by_pairing_key"):
             vars(self).pop(table, None)
+
+    def _parts_of(self, path: Path) -> Parts:
+        """With the path's own name if that is the same, which saves a copy of it."""
+        parts = parts_of(self.name(path))
+        return (*parts[:-1], path.name) if parts[-1:] == (path.name,) else parts
 
     def _candidates(self, reference: str) -> list[Path]:
         written, decoded = parts_of(reference), parts_of(unquote(reference))

@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from handnet.data.formats.annotations import Entry, Problems, RawAnnotation, number, read_text
+from handnet.data.formats.annotations import (
+    Entry,
+    Problems,
+    RawAnnotation,
+    centred_points,
+    number,
+    read_text,
+)
 from handnet.data.formats.file_index import FileIndex
 from handnet.data.formats.split_lists import listed_splits, split_lists
 from handnet.data.formats.yolo_project import Project, is_class_list
@@ -33,7 +40,7 @@ def read(files: FileIndex, problems: Problems) -> Iterator[Entry]:
     project = Project(files, problems)
     listed = listed_splits(files, split_lists(files) | project.lists, problems)
     entries: list[Entry] = []
-    rows: list[tuple[Entry, str, str, Row]] = []
+    unclear: list[tuple[Entry, RawAnnotation, Row]] = []  # until all rows are known
     for path in label_files(files):
         name = files.name(path)
         with problems.noted(name, next(iter(files.twins(path)), None)):
@@ -45,16 +52,18 @@ def read(files: FileIndex, problems: Problems) -> Iterator[Entry]:
                     with problems.noted(where := f"{name}:{line_number}", image):
                         _refuse_bare_pixels(fields)
                         label = _class(fields[0], classes)
-                        rows.append((entry, where, label, [*map(number, fields[1:])]))
+                        row = [*map(number, fields[1:])]
+                        points = centred_points(*row) if len(row) == 4 else ()
+                        raw = RawAnnotation(where, points, label, is_relative=True)
+                        entry.annotations.append(raw)
+                        unclear += [] if points else [(entry, raw, row)]
             entries.append(entry)
-    layout = Layout.of([row for *_, row in rows], project.has_keypoints)
-    rows.reverse()
-    while rows:  # each gives up its memory
-        entry, where, label, row = rows.pop()
-        with problems.noted(where, entry.image):
-            entry.annotations.append(
-                RawAnnotation(where, layout.points(row), label, is_relative=True)
-            )
+    layout = Layout.of([row for *_, row in unclear], project.has_keypoints)
+    for entry, raw, row in unclear:
+        with problems.noted(raw.where, entry.image):
+            raw.points = layout.points(row)
+        if not raw.points:
+            entry.annotations.remove(raw)
     return iter(entries)
 
 

@@ -35,9 +35,10 @@ class Layout:
         return cls(has_keypoints, all((len(row) - has_ids) % 2 for row in long), has_ids)
 
     def points(self, row: Row) -> tuple[Point, ...]:
+        """Of a row that is not just a box's four numbers."""
         if len(row) == 5:
             _check_fifth(row)
-        if len(row) in (4, 5) or (len(row) > 5 and (self.has_keypoints or _has_flags(row))):
+        if len(row) == 5 or (len(row) > 5 and (self.has_keypoints or _has_flags(row))):
             return centred_points(*row[:4])
         shape = row[: len(row) - self.has_confidences - self.has_track_ids] if len(row) > 5 else row
         if len(shape) == 4:
