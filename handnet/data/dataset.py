@@ -143,7 +143,7 @@ def _read_info(root: Path) -> dict[str, Any]:
 
 def _read_split(root: Path, split: str, are_wrists_first: bool) -> list[Sample]:
     """Rows are converted as they are parsed, since as dicts they would take twice the room."""
-    folder, hands = f"{IMAGES}/{split}", defaultdict[int, tuple[Hand, ...]](tuple)
+    folder, hands = f"{IMAGES}/{split}", defaultdict[int, Any](tuple)
 
     @lru_cache(4096)
     def place_of(parent: str) -> tuple[Path, str]:
@@ -169,10 +169,12 @@ def _read_split(root: Path, split: str, are_wrists_first: bool) -> list[Sample]:
         number, file_name, width, height, video, fingerprint = coco["images"].pop()
         parent, name = os.path.split(file_name)
         (sibling, start), origin = place_of(parent), (video, str(number), fingerprint)
-        own = hands.pop(number, ())
+        if (own := hands[number]) is None:
+            raise ValueError(f"two images have the id {number}")
+        hands[number] = None
         samples.append(Sample(sibling.with_name(name), start + name, width, height, own, *origin))
-    if hands:
-        raise ValueError(f"there is no image {next(iter(hands))}")
+    if strays := [number for number, own in hands.items() if own]:
+        raise ValueError(f"there is no image {strays[0]}")
     return samples[::-1]
 
 
@@ -184,10 +186,8 @@ def _read_hand(label: dict[str, Any], is_wrist_first: bool) -> Hand:
         points = wrist_first(np.array(label["corners"], float), label["angle"]).tolist()
     corners = tuple((x, y) for x, y in points) if points else None
     has_heading = bool(corners) and (is_wrist_first or "angle" in label)
-    attributes, ignored = (
-        _shared(*dict(label.get("attributes", {})).items()),
-        bool(label.get("iscrowd")),
-    )
+    attributes = _shared(*dict(label.get("attributes", {})).items())
+    ignored = bool(label.get("iscrowd"))
     return Hand(from_xywh(label["bbox"]), corners, attributes, ignored, has_heading)
 
 

@@ -3,10 +3,13 @@
 import io
 import pickle
 from collections.abc import Sequence
+from itertools import batched
 
 import numpy as np
 
 from handnet.structures import Sample, by_source
+
+GROUP = 4  # samples to a pickle, which names their classes and source once
 
 
 class SampleTable:
@@ -21,11 +24,13 @@ class SampleTable:
             samples[own[0]].source: np.array(own) for own in by_source(samples).values()
         }
         buffer = io.BytesIO()
-        self._starts = np.cumsum([0, *(buffer.write(pickle.dumps(s)) for s in samples)])
-        self._content = buffer.getvalue()
+        sizes = [buffer.write(pickle.dumps(group)) for group in batched(samples, GROUP)]
+        self._starts, self._content = np.cumsum([0, *sizes]), buffer.getvalue()
+        self._count = len(samples)
 
     def __len__(self) -> int:
-        return len(self._starts) - 1
+        return self._count
 
     def __getitem__(self, place: int) -> Sample:
-        return pickle.loads(self._content[self._starts[place] : self._starts[place + 1]])
+        start, stop = self._starts[place // GROUP :][:2]
+        return pickle.loads(self._content[start:stop])[place % GROUP]

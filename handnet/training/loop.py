@@ -54,6 +54,7 @@ class Trainer:
     ) -> None:
         """`sources` are the dataset's. `retain` replays the `earlier` data, or holds to `model`."""
         self.recipe, self.seed, self.hardware = recipe, seed, hardware
+        data = _training_data(dataset, sources)
         own, self.validation = dataset.splits["train"], dataset.splits["val"]
         samples = with_replay(own, earlier.splits["train"], retain) if earlier else own
         self.samples = SampleTable(in_one_box_style(samples))
@@ -61,7 +62,6 @@ class Trainer:
         freeze_idle_weights(model, recipe)
         self.average = WeightAverage(model, recipe.optimizer.averaging)
         self.best: HandModel = copy.deepcopy(model).cpu()
-        data = _training_data(dataset, sources)
         trained_on = *model.config.trained_on, *(each.title for each in data)
         self._describe_best(trained_on=trained_on, data=(*model.config.data, *data))
         retention = Retention(model.detector, retain) if retain and not earlier else None

@@ -12,10 +12,10 @@ import pytest
 from label_writers import write
 
 from handnet.config.presets import preset_settings
-from handnet.data.download import copying
 from handnet.data.ingest import decoding
 from handnet.errors import HandnetError
 from handnet.registry.store import Store
+from handnet.utils import cache
 from handnet.utils.files import digest_path, list_files, write_text
 from handnet.workflow.convert import convert
 from handnet.workflow.download import download
@@ -49,7 +49,7 @@ def calls(monkeypatch, module, name):
 
 def test_only_a_changed_image_is_copied_and_decoded_again(phase, monkeypatch):
     before = prepare(phase)
-    copied = calls(monkeypatch, copying, "copy_file")
+    read = calls(monkeypatch, cache, "digest_file")
     decoded = calls(monkeypatch, decoding, "examine_image")
     with next(Path(SOURCE).rglob("3.png")).open("ab") as file:
         file.write(b"edited")
@@ -57,6 +57,7 @@ def test_only_a_changed_image_is_copied_and_decoded_again(phase, monkeypatch):
         path.unlink()
 
     after = prepare(phase)
+    copied = [file for file, *copy in read if copy]
     assert len(copied) == len(decoded) == 1
     assert all(path.stat().st_nlink == 1 for path in list_files(Path(SOURCE)))
     shutil.rmtree("work")
