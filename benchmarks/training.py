@@ -23,8 +23,9 @@ def train_and_test(
     recipe = fit_recipe(settings.pretrain, dataset.splits["train"])
     attributes = taught_attributes(dataset, None, recipe)
     orientation = taught_orientation(dataset, None, recipe, attributes)
-    start, teacher = Start.load(settings.model), settings.pretrain.teacher
-    start = start.with_teacher(Path(teacher)) if teacher else start
+    start = Start.load(settings.model)
+    if recipe.loss.needs_teacher:
+        start = start.with_teacher(Path(str(settings.pretrain.teacher)))
     model = initial_model(settings.model, recipe, attributes, settings.seed, start, orientation)
     trainer = Trainer(model, dataset, recipe, settings.seed, hardware, teacher=start.teacher)
     for record in trainer.run():

@@ -1,20 +1,17 @@
 """The one schema: a folder of COCO JSON files, one per split, with the images beside them."""
 
-import os
-import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import lru_cache
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from handnet.data.model_labelled import read_notice, write_notice
+from handnet.data.split_file import read_split
 from handnet.errors import HandnetError
-from handnet.rectangles import angles_of, wrist_first
-from handnet.structures import SPLITS, Dataset, Hand, Sample, from_xywh, to_xywh
+from handnet.rectangles import angles_of
+from handnet.structures import SPLITS, Dataset, Hand, Sample, to_xywh
 from handnet.utils.cache import Cache
 from handnet.utils.files import (
     copy_file,
@@ -29,8 +26,6 @@ from handnet.utils.progress import with_progress
 FORMAT_VERSION = 3  # 1 has no ignored hands, and 2 no angles
 IMAGES = "images"
 CATEGORY = {"id": 1, "name": "hand"}
-# An attribute's name also names a metric, a picture and a key of each detection.
-ATTRIBUTE_NAME = re.compile(r"(?!(bbox|score|frame|file_name|\w*_score)$)[A-Za-z]\w*", re.ASCII)
 
 
 def to_coco(samples: list[Sample], prefix: str = "") -> dict[str, Any]:
@@ -126,12 +121,8 @@ def read_dataset(root: Path, splits: tuple[str, ...] = SPLITS) -> Dataset:
         raise HandnetError(
             f"{root} has format_version {info['format_version']}; upgrade handnet to read it"
         )
-    samples, are_wrists_first = {}, info["format_version"] < 3 and info["name"] == "oxford"
-    for split in splits:
-        try:
-            samples[split] = _read_split(root, split, are_wrists_first)
-        except (KeyError, TypeError, ValueError) as error:
-            raise HandnetError(f"{root / split}.json breaks the schema: {error!r}") from error
+    are_wrists_first = info["format_version"] < 3 and info["name"] == "oxford"
+    samples = {s: read_split(root / f"{s}.json", f"{IMAGES}/{s}", are_wrists_first) for s in splits}
     return Dataset(info["name"], samples, info["generated"], labeller=read_notice(root))
 
 
@@ -139,62 +130,3 @@ def _read_info(root: Path) -> dict[str, Any]:
     coco = read_json(root / "test.json")
     info = coco.get("info") if isinstance(coco, dict) else None
     return info.get("handnet", {}) if isinstance(info, dict) else {}
-
-
-def _read_split(root: Path, split: str, are_wrists_first: bool) -> list[Sample]:
-    """Rows are converted as they are parsed, since as dicts they would take twice the room."""
-    folder, hands = f"{IMAGES}/{split}", defaultdict[int, Any](tuple)
-
-    @lru_cache(4096)
-    def place_of(parent: str) -> tuple[Path, str]:
-        """A path to make its files' from, as `list_files` does, and how their names begin."""
-        if ".." in (path := Path(parent, "_")).parts:
-            raise ValueError(f"{parent} lies outside the dataset")
-        return root / path, path.relative_to(folder).as_posix().removesuffix("_")
-
-    def converted(row: dict[str, Any]) -> Any:
-        if "bbox" in row and "image_id" in row:
-            hands[row["image_id"]] += (_read_hand(row, are_wrists_first),)
-            return None
-        if "file_name" in row and "id" in row:
-            origin = row.get("video"), row.get("fingerprint")
-            return row["id"], row["file_name"], row["width"], row["height"], *origin
-        return row
-
-    coco, samples = read_json(root / f"{split}.json", converted), []
-    for row in chain(coco["annotations"], coco["images"]):
-        if isinstance(row, dict):
-            raise ValueError(f"{row} is incomplete")
-    while coco["images"]:
-        number, file_name, width, height, video, fingerprint = coco["images"].pop()
-        parent, name = os.path.split(file_name)
-        (sibling, start), origin = place_of(parent), (video, str(number), fingerprint)
-        if (own := hands[number]) is None:
-            raise ValueError(f"two images have the id {number}")
-        hands[number] = None
-        samples.append(Sample(sibling.with_name(name), start + name, width, height, own, *origin))
-    if strays := [number for number, own in hands.items() if own]:
-        raise ValueError(f"there is no image {strays[0]}")
-    return samples[::-1]
-
-
-def _read_hand(label: dict[str, Any], is_wrist_first: bool) -> Hand:
-    if not all(side > 0 for side in label["bbox"][2:]):
-        raise ValueError(f"annotation {label['id']} has no area")
-    points = label.get("corners")
-    if "angle" in label:
-        points = wrist_first(np.array(label["corners"], float), label["angle"]).tolist()
-    corners = tuple((x, y) for x, y in points) if points else None
-    has_heading = bool(corners) and (is_wrist_first or "angle" in label)
-    attributes = _shared(*dict(label.get("attributes", {})).items())
-    ignored = bool(label.get("iscrowd"))
-    return Hand(from_xywh(label["bbox"]), corners, attributes, ignored, has_heading)
-
-
-@lru_cache(4096)
-def _shared(*attributes: tuple[str, str]) -> dict[str, str]:
-    """Hands that are alike share one dict."""
-    for name, value in attributes:
-        if not (ATTRIBUTE_NAME.fullmatch(name) and isinstance(value, str) and value):
-            raise ValueError(f"{name!r}: {value!r} cannot be an attribute")
-    return dict(attributes)

@@ -6,12 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from handnet.models.backbones.fuse_bn import fold_once
+from handnet.models.backbones.fuse_bn import PROBE_SIZE, fold_once
 from handnet.models.hand_model import HandModel
 from handnet.models.model_config import ModelConfig
 from handnet.models.ops.losses import full_precision
-
-PROBE_SIZE = 64
 
 
 class FeatureTeacher(nn.Module):

@@ -114,7 +114,7 @@ def digest_json(value: Any) -> str:
 def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
     try:
         return json.loads(_decoded(path.read_bytes()), object_hook=object_hook)
-    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+    except ValueError as error:
         raise HandnetError(f"{path} is not valid JSON: {error}") from error
 
 

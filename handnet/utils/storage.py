@@ -129,5 +129,7 @@ class S3Folder(Folder):
 def _s3_client() -> Any:
     import boto3  # training on a disk does without it
 
-    os.register_at_fork(after_in_child=_s3_client.cache_clear)  # or both would use its sockets
     return boto3.Session().client("s3")
+
+
+os.register_at_fork(after_in_child=_s3_client.cache_clear)  # or both would use its sockets

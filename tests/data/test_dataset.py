@@ -18,14 +18,27 @@ def folder(oxford_folder, tmp_path):
     [
         ("images", {"id": 2}, "two images have the id 2"),
         ("images", {"file_name": "images/train/../../a.jpg"}, "outside the dataset"),
+        ("images", {"file_name": "images/train/.."}, "outside the dataset"),
         ("annotations", {"image_id": 999}, "there is no image 999"),
-        ("annotations", {"bbox": [1, 1, 0, 5]}, "has no area"),
+        ("annotations", {"bbox": [1, 1, 0, 5]}, "breaks the schema.*has no area"),
     ],
 )
 def test_a_wrong_edit_is_named(folder, rows, change, message):
     coco = read_json(folder / "train.json")
     coco[rows][0] |= change
     write_json(folder / "train.json", coco)
+    with pytest.raises(HandnetError, match=message):
+        read_dataset(folder)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("null", "incomplete"), ("9" * 5000, "not valid JSON")],
+    ids=["null", "huge"],
+)
+def test_a_row_that_is_no_annotation_is_refused(folder, row, message):
+    text = (folder / "train.json").read_text()
+    (folder / "train.json").write_text(text.replace('"annotations": [', f'"annotations": [{row}, '))
     with pytest.raises(HandnetError, match=message):
         read_dataset(folder)
 

@@ -83,7 +83,7 @@ class Backbone(nn.Module):
     def _normalised(self, images: Tensor) -> Tensor:
         if torch.compiler.is_compiling():
             return channels_last((images - self.mean) / self.std)
-        # Over whole rows: a CPU would loop over the three channels of each pixel, 8 times slower.
+        # Over whole rows: a CPU would loop over the three channels of each pixel, which is slow.
         mean, std = (each.flatten().repeat(images.shape[3]) for each in (self.mean, self.std))
         rows = (images.permute(0, 2, 3, 1).flatten(2) - mean).div_(std)
         return rows.unflatten(2, (-1, 3)).permute(0, 3, 1, 2)
