@@ -16,12 +16,11 @@ def camera_effects(settings: AugmentSettings) -> A.Compose:
     ]
     blur = [A.MotionBlur((3, 7), p=1), A.GaussianBlur(sigma_limit=(0.4, 1.2), p=0.5)]
     sensor = [A.GaussNoise((0.01, 0.04), p=0.5), A.ImageCompression(quality_range=(20, 70), p=1)]
-    return A.Compose(
-        [
-            A.ColorJitter(spread, spread, spread, spread / 10, p=0.8 * (spread > 0)),
-            A.OneOf(light, p=settings.camera),
-            A.OneOf(blur, p=settings.camera / 2),
-            A.OneOf(sensor, p=settings.camera / 2),
-        ],
-        strict=True,
-    )
+    effects = [
+        A.ColorJitter(spread, spread, spread, spread / 10, p=0.8 * (spread > 0)),
+        A.OneOf(light, p=settings.camera),
+        A.OneOf(blur, p=settings.camera / 2),
+        A.OneOf(sensor, p=settings.camera / 2),
+    ]
+    # Each is seeded for every crop, which for those that never run is a tenth of its time.
+    return A.Compose([effect for effect in effects if effect.p], strict=True)
