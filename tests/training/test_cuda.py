@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +17,19 @@ from support import (
     detector_of,
     losses_of,
     random_batch,
+    source_dataset,
     tiny_model,
     tiny_settings,
 )
 
+from handnet.data.synthetic import datasets as generated
 from handnet.inference.graphed import EAGER_CALLS
+from handnet.training.hardware import Hardware
 from handnet.training.initial_weights import Start, initial_model
+from handnet.training.loop import Trainer
+from handnet.training.run_folder import RunFolder
 from handnet.training.step import Step
+from handnet.utils.storage import Folder
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 CUDA = torch.device("cuda")
@@ -135,3 +143,22 @@ def test_a_replayed_detection_gives_the_hands_of_a_cpu(kind):
     for frame in frames:
         np.testing.assert_allclose(on_gpu(frame, 0).scores[:3], on_cpu(frame, 0).scores[:3], 1e-3)
     assert all(replay.pieces for replay in on_gpu.engine.graphed.replays.values())
+
+
+@pytest.mark.parametrize("kind", ["paper", "tuned"])
+def test_a_replayed_run_resumes_with_its_loader_processes(kind, tmp_path):
+    generated.write_oxford(tmp_path / "data", counts=(8, 4, 2))
+    dataset, hardware = source_dataset(tmp_path / "data"), Hardware(CUDA, 2, cuda_graph=True)
+
+    def train(name, records=None):
+        model, recipe = tiny_model(*KINDS[kind], "pretrain.crops_per_epoch=48")
+        run = RunFolder(Folder.at(tmp_path / name))
+        with closing(run.train(Trainer(model, dataset, recipe, 0, hardware), 0)) as events:
+            return [event for event in islice(events, records) if isinstance(event, str)], run
+
+    train("broken", records=1)
+    (notices, resumed), (_, whole) = train("broken"), train("whole")
+    assert notices == ["resuming from step 10"]
+    # A GPU adds in no fixed order, so the two are not equal bit for bit.
+    losses = ([r.metrics.get("loss/total", 0) for r in run.history()] for run in (resumed, whole))
+    assert next(losses) == pytest.approx(next(losses), 0.1)
