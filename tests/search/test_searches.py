@@ -23,6 +23,7 @@ def create(folder, source, rate, others):
     project = Project.create(
         folder,
         *(f"pretrain.{setting}" for setting in recipe),
+        "pretrain.loss.attributes=0",  # of the few hands found by then, no side may be right
         f"pretrain.source={source}",
         f"{RATE}={rate}",
         "compute.device=cpu",
