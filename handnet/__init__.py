@@ -22,6 +22,11 @@ for _name, _value in {
 }.items():
     os.environ.setdefault(_name, _value)
 
+# PyTorch's threads wait for each other in a loop, by default 300,000 times. If another program
+# has one of their cores, that makes everything ten times as slow.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "30000")
+
 
 def __getattr__(name: str) -> Any:
     """Put off importing PyTorch until it is needed."""
