@@ -16,6 +16,7 @@ from handnet.utils.files import read_json
 
 # An attribute's name also names a metric, a picture and a key of each detection.
 ATTRIBUTE_NAME = re.compile(r"(?!(bbox|score|frame|file_name|\w*_score)$)[A-Za-z]\w*", re.ASCII)
+SEPARATOR = re.compile(r"[/\\]")  # Windows follows both
 SCHEMA_ERRORS = (KeyError, TypeError, ValueError)
 
 
@@ -76,14 +77,14 @@ def _check_rows(coco: dict[str, Any], hands: dict[int, Any]) -> None:
 
 def _sample(image: _Image, hands: tuple[Hand, ...], root: Path, folder: str) -> Sample:
     parent, name = posixpath.split(image.file_name)
-    if ".." in image.file_name.split("/"):
+    if ".." in SEPARATOR.split(image.file_name):
         raise ValueError(f"{image.file_name} lies outside the dataset")
     sibling, start = _place_of(root, folder, parent)
     origin = image.video, str(image.id), image.fingerprint
     return Sample(sibling.with_name(name), start + name, image.width, image.height, hands, *origin)
 
 
-@lru_cache(4096, typed=True)
+@lru_cache(4096, typed=True)  # a `ShardedPath` equals a plain one
 def _place_of(root: Path, folder: str, parent: str) -> tuple[Path, str]:
     """A path to make its files' from, as `list_files` does, and how their names begin."""
     path = Path(parent, "_")

@@ -19,6 +19,7 @@ def folder(oxford_folder, tmp_path):
         ("images", {"id": 2}, "two images have the id 2"),
         ("images", {"file_name": "images/train/../../a.jpg"}, "outside the dataset"),
         ("images", {"file_name": "images/train/.."}, "outside the dataset"),
+        ("images", {"file_name": r"images/train/..\..\../a.jpg"}, "outside the dataset"),
         ("annotations", {"image_id": 999}, "there is no image 999"),
         ("annotations", {"bbox": [1, 1, 0, 5]}, "breaks the schema.*has no area"),
     ],
