@@ -17,6 +17,8 @@ from handnet.training import distributed
 POLYNOMIAL, ITERATIONS = (3.4445, -4.7750, 2.0315), 5
 WIDE = 1.5  # columns for each row, from which on the Gram matrix is cheaper to iterate on
 ADAM_SIZE = 0.2  # the root mean square of AdamW's usual update, so that both take one learning rate
+# A dead unit's velocity decays into subnormal numbers, which Intel CPUs multiply 10 times slower.
+LEAST_VELOCITY = 1e-15
 
 
 def is_matrix(weight: Tensor) -> bool:
@@ -75,7 +77,9 @@ class Muon(Optimizer):
         gradients = torch.stack([_in_order_of(w, cast(Tensor, w.grad)).flatten(1) for w in weights])
         if not (state := self.state[weights[0]]):
             state["velocities"] = torch.zeros_like(gradients)
-        ahead = gradients.lerp_(state["velocities"].lerp_(gradients, 1 - momentum), momentum)
+        velocities = state["velocities"].lerp_(gradients, 1 - momentum)
+        torch.hardshrink(velocities, LEAST_VELOCITY, out=velocities)
+        ahead = gradients.lerp_(velocities, momentum)
         return ahead.bfloat16() if self.in_bfloat16 else ahead
 
 

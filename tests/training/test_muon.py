@@ -28,6 +28,19 @@ def test_it_follows_pytorchs_on_the_flattened_weight(shape, in_bfloat16):
     assert (ours.flatten(1) - theirs).norm() < 0.05 * moved  # PyTorch's is always in bfloat16
 
 
+def test_a_dead_units_velocity_reaches_zero_before_its_square_is_subnormal():
+    torch.manual_seed(0)
+    weight = torch.nn.Parameter(torch.randn(4, 8))
+    optimizer = Muon([{"params": [weight], "lr": 0.01, "weight_decay": 0.0}], 0.5, False)
+    for step in range(80):
+        weight.grad = torch.randn(4, 8)
+        weight.grad[0] *= step == 0
+        optimizer.step()
+        (velocities,) = optimizer.state[weight]["velocities"]
+        assert (velocities[velocities != 0].square() >= torch.finfo().smallest_normal).all()
+    assert not velocities[0].any() and velocities[1:].all()
+
+
 def test_every_weight_learns_from_exactly_one_optimizer():
     model, recipe = tiny_model("pretrain.optimizer.kind=muon", "model.neck=deep")
     step, before = Step(model, recipe), weights_of(model)
