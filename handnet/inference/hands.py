@@ -11,6 +11,7 @@ from handnet.errors import HandnetError
 from handnet.images import ImageLike, load_image
 from handnet.rectangles import angles_of, axes_of, placed_on
 from handnet.structures import Box, Detections, Point
+from handnet.visualization.captions import place_captions
 from handnet.visualization.contact_sheet import DETECTED
 from handnet.visualization.fonts import legible
 
@@ -79,15 +80,16 @@ class Hands(Detections):
         """A copy of the image with each hand's box, score, attributes, rectangle and heading."""
         canvas = load_image(image, bgr)
         line = max(2, round(max(canvas.size) / 400))
-        pen = ImageDraw.Draw(canvas)
-        for hand in list(self)[::-1]:  # the surest on top
+        pen, hands = ImageDraw.Draw(canvas), list(self)
+        for hand in hands[::-1]:  # the surest on top
             pen.rectangle(hand.box, outline=hand.colour, width=line)
             _draw_orientation(pen, hand, line)
-            caption, font = legible(hand.caption, 7 * line)
-            width, height = pen.textlength(caption, font) + 2 * line, 9 * line
-            left, top = max(0, min(hand.box[0], canvas.width - width)), max(0, hand.box[1] - height)
-            pen.rectangle((left, top, left + width, top + height), fill=hand.colour)
-            pen.text((left + line, top + height / 2), caption, "white", font, anchor="lm")
+        captions = [legible(hand.caption, 7 * line) for hand in hands]
+        widths = [font.getlength(text) + 2 * line for text, font in captions]
+        places = place_captions(self.boxes, widths, 9 * line, canvas.size).tolist()
+        for hand, (text, font), place in [*zip(hands, captions, places, strict=True)][::-1]:
+            pen.rectangle(place, fill=hand.colour)
+            pen.text((place[0] + line, (place[1] + place[3]) / 2), text, "white", font, anchor="lm")
         return canvas
 
     def crop(

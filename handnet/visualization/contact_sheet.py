@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from handnet.images import load_image
-from handnet.structures import Sample
+from handnet.structures import Sample, box_intersections
+from handnet.visualization.captions import place_captions
 from handnet.visualization.fonts import legible
 
 Tile = tuple[Image.Image, str]  # and its caption
@@ -54,14 +55,21 @@ def draw_view(
     left, top, right, bottom = view.tolist()
     tile = load_image(sample.path).crop((left, top, right, bottom))
     tile = tile.resize((size * scale).round().clip(min=1).astype(int).tolist())
-    pen = ImageDraw.Draw(tile)
-    for box, colour, text in frames:
-        box = (box - np.tile(view[:2], 2)) * scale
-        pen.rectangle(box.tolist(), outline=colour, width=2)
-        text, font = legible(text, TEXT_SIZE)
-        place = box[0], max(0, box[1] - TEXT_SIZE - 4)
-        pen.text(place, text, font=font, stroke_width=1, stroke_fill="black")
+    in_view = (frame for frame in frames if box_intersections(frame.box[None], view[None]).any())
+    _draw_frames(tile, [f._replace(box=(f.box - np.tile(view[:2], 2)) * scale) for f in in_view])
     return tile
+
+
+def _draw_frames(tile: Image.Image, frames: list[Frame]) -> None:
+    pen = ImageDraw.Draw(tile)
+    for frame in frames:
+        pen.rectangle(frame.box.tolist(), outline=frame.colour, width=2)
+    boxes = np.array([frame.box for frame in frames if frame.text])
+    captions = [legible(frame.text, TEXT_SIZE) for frame in frames if frame.text]
+    widths = [font.getlength(text) for text, font in captions]
+    places = place_captions(boxes, widths, TEXT_SIZE + 4, tile.size)
+    for (text, font), (left, top, *_) in zip(captions, places, strict=True):
+        pen.text((left, top), text, font=font, stroke_width=1, stroke_fill="black")
 
 
 def save_sheet(tiles: list[Tile], title: str, columns: int, path: Path) -> None:
