@@ -101,6 +101,7 @@ def test_a_run_that_waits_keeps_its_cores_and_one_that_fails_ends_only_its_follo
 
 
 @pytest.mark.slow
+@pytest.mark.long
 @needs_git
 def test_a_killed_study_continues_and_leaves_the_project_alone(
     tmp_path, oxford_folder, egohands_folder

@@ -27,7 +27,7 @@ def create(folder, source, rate, others):
         f"pretrain.source={source}",
         f"{RATE}={rate}",
         "compute.device=cpu",
-        "compute.checkpoint_seconds=0",
+        "compute.checkpoint_seconds=1",
     )
     (folder / "space.yaml").write_text(f"optimizer.learning_rate: {others}")
     return project

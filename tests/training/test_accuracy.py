@@ -14,7 +14,7 @@ from handnet.training.validation import validate
     ("architecture", "bars"),
     [
         ("recon_rcnn", {"AP50": 60}),  # it learns sides later in the recipe
-        ("nano", {"AP50": 30}),  # one stage learns more slowly
+        pytest.param("nano", {"AP50": 30}, marks=pytest.mark.long),  # one stage learns more slowly
         pytest.param("msp_rfcn", {"AP50": 60, "side_accuracy": 65}, marks=pytest.mark.long),
     ],
 )

@@ -67,6 +67,7 @@ def test_a_cut_off_checkpoint_gives_way_to_the_one_before(train, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_three_workers_resume_exactly_too(dataset, tmp_path):
     """With two, the order of a sum cannot matter."""
     torch.multiprocessing.spawn(break_and_resume, (dataset, tmp_path), nprocs=3)
