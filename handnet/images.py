@@ -38,8 +38,7 @@ class ImageShape(NamedTuple):
 
 
 class ImageFacts(NamedTuple):
-    size: tuple[int, int]  # upright
-    orientation: int
+    shape: ImageShape
     digest: str  # of the pixels, whatever their file's format
     thumbnail: bytes  # 32×32 of luma, then 8×8 of each chroma
 
@@ -91,7 +90,7 @@ def examine_image(path: Path) -> ImageFacts:
     small = image.resize((THUMBNAIL_SIDE,) * 2, Image.Resampling.BILINEAR, reducing_gap=4)
     luma, *chroma = small.convert("YCbCr").split()
     thumbnail = luma.tobytes() + b"".join(plane.reduce(4).tobytes() for plane in chroma)
-    return ImageFacts(image.size, orientation, digest, thumbnail)
+    return ImageFacts(ImageShape(image.size, orientation), digest, thumbnail)
 
 
 def _from_array(array: np.ndarray, bgr: bool) -> Image.Image:

@@ -10,7 +10,7 @@ from joblib import Parallel, cpu_count, delayed
 
 from handnet import images
 from handnet.errors import HandnetError
-from handnet.images import ImageFacts, examine_image
+from handnet.images import ImageFacts, ImageShape, examine_image
 from handnet.utils.cache import Cache
 from handnet.utils.files import digest_json, digest_path
 from handnet.utils.progress import progress_bar
@@ -57,10 +57,10 @@ def _examine(file: str) -> ImageFacts | str:
 
 
 def _encode(facts: ImageFacts) -> bytes:
-    return json.dumps(facts[:3]).encode() + b"\n" + facts.thumbnail
+    return json.dumps([*facts.shape, facts.digest]).encode() + b"\n" + facts.thumbnail
 
 
 def _decode(content: bytes) -> ImageFacts:
     head, _, thumbnail = content.partition(b"\n")
     size, orientation, digest = json.loads(head)
-    return ImageFacts(tuple(size), orientation, digest, thumbnail)
+    return ImageFacts(ImageShape(tuple(size), orientation), digest, thumbnail)

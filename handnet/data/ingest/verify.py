@@ -72,7 +72,7 @@ def _decode(
                 problems.add(name_in(root, path), found, path)
         prints = fingerprints([*readable.values()])
         for (path, facts), fingerprint in zip(readable.items(), prints, strict=True):
-            shape = shapes.setdefault(own := ImageShape(facts.size, facts.orientation), own)
+            shape = shapes.setdefault(facts.shape, facts.shape)
             yield path, Pixels(shape, facts.digest, fingerprint, file, file.append(facts.thumbnail))
 
 

@@ -66,7 +66,7 @@ class Thumbnails:
     @classmethod
     def of(cls, images: Sequence[ImageFacts]) -> Self:
         rows = np.frombuffer(b"".join(image.thumbnail for image in images), np.uint8)
-        areas = np.array([math.prod(image.size) for image in images])
+        areas = np.array([math.prod(image.shape.size) for image in images])
         return cls(rows.reshape(-1, LUMA + CHROMA), np.arange(len(images)), areas)
 
     def __len__(self) -> int:
