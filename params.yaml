@@ -12,6 +12,7 @@ model:                             # a starting model's own structure wins over 
   pyramid: true                    # false: one level at stride 16, which makes msp_rfcn plain R-FCN
   neck: plain                      # recon_rcnn: the plain FPN, or deep: with norms and a block on each level
   strides: [8, 16]                 # recon_rcnn: of the FPN's levels, from 4, 8, 16 and 32
+  finest_stride: 4                 # msp_rfcn: of the first of its three levels; 4 as in the paper, or 8
   channels: 32                     # of each level; msp_rfcn: of each proposal head; nano: half at stride 8
   scores: presence                 # two stages: a score is the presence of a hand, or the box's overlap with it
   anchor_scales: 3                 # sizes per level; msp_rfcn has them all on one

@@ -5,12 +5,13 @@ import torch
 import torch.nn.functional as F
 from PIL import Image
 from support import ATTRIBUTES, detector_of, losses_of, random_batch, tiny_model, tiny_settings
+from torchvision.ops import ps_roi_align
 
 from handnet import HandDetector
 from handnet.config.presets import preset_settings
 from handnet.models.msp_rfcn.backbone import L2Norm
 from handnet.models.msp_rfcn.model import hardest
-from handnet.models.msp_rfcn.ps_roi_head import Maps, _pool, _pool_by_lookup, vote
+from handnet.models.msp_rfcn.ps_roi_head import PSRoIHead, vote
 from handnet.models.msp_rfcn.rpn import bilinear_doubling
 from handnet.training.initial_weights import Start, freeze_idle_weights, initial_model
 from handnet.training.step import Step
@@ -19,27 +20,36 @@ MSP = "model.architecture=msp_rfcn"
 
 
 def test_pooling_and_voting_worked_out_by_hand():
-    """2×2 bins over the pixels 0 to 16, so a bin is 2×2 cells at stride 4 and one at stride 8."""
-    fine = torch.zeros(2, 8, 4, 4)  # for each output: top left, top right, bottom left and right
-    fine[1, 0] = torch.arange(16.0).view(4, 4)  # its bin holds 0, 1, 4, 5: mean 2.5
-    fine[1, 1, :2, :2] = 100  # the top right's map, but outside the top right bin: 0
-    fine[1, 2, 2:, :2] = 6  # 6
-    fine[1, 3, 3, 3] = 8  # one of its bin's four cells: 2
-    fine[1, 4:] = -1  # the second output: -1 in every bin
-    coarse = torch.zeros(2, 8, 2, 2)
-    coarse[1, 1] = torch.tensor([[50, 4], [50, 50]])  # its bin's one cell: 4
-    boxes = torch.tensor([0.0, 0, 16, 16]).expand(2, 1, 4)
-    assert vote([fine], (4,), boxes, 2, samples=2)[:, 0].tolist() == [[0, 0], [10.5 / 4, -1]]
-    # One sample, at each bin's centre, gives the same on the fine level.
-    both = vote([fine, coarse], (4, 8), boxes, 2, samples=1)
-    assert both[:, 0].tolist() == [[0, 0], [14.5 / 4, -1]]
+    """2×2 bins of 2×2 cells."""
+    maps = torch.zeros(2, 8, 4, 4)  # for each output: top left, top right, bottom left and right
+    maps[1, 0] = torch.arange(16.0).view(4, 4)  # its bin holds 0, 1, 4, 5: mean 2.5
+    maps[1, 1, :2, :2] = 100  # the top right's map, but outside the top right bin: 0
+    maps[1, 2, 2:, :2] = 6  # 6
+    maps[1, 3, 3, 3] = 8  # one of its bin's four cells: 2
+    maps[1, 4:] = -1  # the second output: -1 in every bin
+    boxes = torch.tensor([0.0, 0, 4, 4]).expand(2, 1, 4)
+    for samples in (1, 2):  # one, at each bin's centre, gives the same
+        votes = vote(maps.permute(0, 2, 3, 1), boxes, 2, samples)
+        assert votes[:, 0].tolist() == [[0, 0], [10.5 / 4, -1]]
 
 
-def test_maps_are_a_1x1_convolution():
-    maps, level = Maps(3, 8), torch.randn(2, 3, 4, 5).contiguous(memory_format=torch.channels_last)
-    torch.testing.assert_close(
-        maps(level), F.conv2d(level, maps.weight[..., None, None], maps.bias)
+@pytest.mark.parametrize(("bins", "samples"), [(1, 1), (3, 2), (7, 3)])
+def test_a_head_sums_torchvisions_pooling_over_levels_also_beyond_the_border(bins, samples):
+    torch.manual_seed(bins)
+    sizes = f"model.region_size={bins}", f"model.region_samples={samples}", "model.head_width=6"
+    head = PSRoIHead(tiny_settings(*sizes).model, (4, 8), outputs=2).double()
+    levels = [torch.randn(3, 6, 10 // n, 14 // n).double() for n in (1, 2)]
+    corners = 64 * torch.rand(3, 20, 2).double() - 12
+    boxes = torch.cat([corners, corners + 30 * torch.rand(3, 20, 2)], dim=-1)
+    maps = [
+        F.conv2d(level, layer.weight[..., None, None], layer.bias)
+        for level, layer in zip(levels, head.maps, strict=True)
+    ]
+    pooled = sum(
+        ps_roi_align(own, [*boxes], bins, 1 / stride, samples)
+        for own, stride in zip(maps, (4, 8), strict=True)
     )
+    torch.testing.assert_close(head(levels, boxes).flatten(0, 1), bins * pooled.mean(dim=(2, 3)))
 
 
 def test_upsampling_starts_as_bilinear():
@@ -62,21 +72,23 @@ def test_mining_takes_each_crops_hardest_usable_regions():
 
 
 @pytest.mark.parametrize(
-    ("backbone", "pyramid", "shapes"),
+    ("backbone", "change", "shapes"),
     [
-        ("resnet18", True, [(128, 16), (256, 8), (512, 4)]),
-        ("resnet18", False, [(512, 4)]),
-        ("vgg16", True, [(256, 16), (512, 8), (512, 4)]),
-        ("resnet101", True, [(512, 16), (1024, 8), (2048, 4)]),
+        ("resnet18", "pyramid=true", [(128, 16), (256, 8), (512, 4)]),
+        ("resnet18", "pyramid=false", [(512, 4)]),
+        ("resnet18", "finest_stride=8", [(128, 8), (256, 4), (512, 2)]),
+        ("mobilenetv3_large_100", "finest_stride=8", [(40, 8), (112, 4), (960, 2)]),
+        ("vgg16", "pyramid=true", [(256, 16), (512, 8), (512, 4)]),
+        ("resnet101", "pyramid=true", [(512, 16), (1024, 8), (2048, 4)]),
     ],
 )
-def test_the_levels_are_c3_c4_and_c5_at_their_own_strides(backbone, pyramid, shapes):
+def test_the_levels_are_c3_c4_and_c5_at_their_own_strides(backbone, change, shapes):
     with torch.device("meta"):
-        model, _ = tiny_model(MSP, f"model.backbone={backbone}", f"model.pyramid={pyramid}")
+        model, _ = tiny_model(MSP, f"model.backbone={backbone}", f"model.{change}")
         backbone, images = model.detector.backbone, torch.zeros(1, 3, 64, 64)
         stages = backbone.body(images)  # before any resampling
     assert [stages[stage].shape[1:3] for stage in backbone.stages] == shapes
-    assert len(list(backbone.norms.parameters())) == 3 * pyramid
+    assert len(list(backbone.norms.parameters())) == 3 * (change != "pyramid=false")
 
 
 def test_every_level_adds_to_the_proposals_on_the_finest_grid():
@@ -89,10 +101,10 @@ def test_every_level_adds_to_the_proposals_on_the_finest_grid():
     assert all(gradient.any() for gradient in torch.autograd.grad(logits.sum(), levels))
 
 
-@pytest.mark.parametrize("pyramid", [True, False])
+@pytest.mark.parametrize("change", ["pyramid=true", "pyramid=false", "finest_stride=8"])
 @pytest.mark.parametrize("hands", [[2, 1], [0, 0]])
-def test_every_weight_takes_part_in_a_step_and_a_saved_model_detects(tmp_path, pyramid, hands):
-    model, recipe = tiny_model(MSP, f"model.pyramid={pyramid}")
+def test_every_weight_takes_part_in_a_step_and_a_saved_model_detects(tmp_path, change, hands):
+    model, recipe = tiny_model(MSP, f"model.{change}")
     freeze_idle_weights(model, recipe)
     losses = losses_of(Step(model, recipe), random_batch(hands))
     terms = {"rpn_objectness", "rpn_box", "classification", "box", "attribute_side", "total"}
@@ -131,10 +143,3 @@ def test_the_papers_preset_takes_steps_on_both_backbones(backbone):
     before = model.detector.score_head.maps[0].weight.clone()
     assert all(math.isfinite(losses_of(step, batch)["total"]) for _ in range(2))
     assert not torch.equal(before, model.detector.score_head.maps[0].weight)
-
-
-def test_a_gpus_lookup_equals_torchvisions_pooling():
-    torch.manual_seed(0)
-    maps, corners = torch.randn(3, 2 * 9, 11, 14), 12 * torch.rand(3, 5, 2) - 2
-    boxes = torch.cat([corners, corners + 1 + 6 * torch.rand(3, 5, 2)], dim=-1)
-    torch.testing.assert_close(_pool_by_lookup(maps, boxes, 3, 2), _pool(maps, boxes, 3, 2))

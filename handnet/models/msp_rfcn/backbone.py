@@ -1,4 +1,4 @@
-"""MSP-RFCN's features: C3, C4 and C5 at strides 4, 8 and 16, each L2-normalised."""
+"""MSP-RFCN's features: C3, C4 and C5, each L2-normalised."""
 
 import math
 
@@ -8,8 +8,6 @@ from torch import Tensor, nn
 
 from handnet.config.settings import ModelSettings
 from handnet.models.backbones.timm_backbone import SINGLE_LEVEL_STRIDE, Backbone, create_body
-
-STRIDES = (4, 8, 16)
 
 
 class L2Norm(nn.Module):
@@ -26,21 +24,21 @@ class L2Norm(nn.Module):
 
 
 class FineBackbone(Backbone):
-    """VGG16 has these strides. A ResNet gets them by losing the stride of its stem's pooling.
+    """The paper's strides are VGG16's: 4, 8 and 16. A ResNet gets them by pooling with no stride.
 
     Without the pyramid it is plain R-FCN's: C5 alone, which a ResNet dilates to stride 16.
     """
 
     def __init__(self, settings: ModelSettings) -> None:
-        name = settings.backbone
+        name, finest = settings.backbone, settings.finest_stride
         is_resnet = is_model_in_modules(name, ["resnet"])
         dilation = {} if settings.pyramid or not is_resnet else {"output_stride": 16}
         body = create_body(name, pretrained=False, **dilation)
         reductions = body.feature_info.reduction()
-        if settings.pyramid and is_resnet:
+        if settings.pyramid and is_resnet and finest == 4:
             body["maxpool"] = nn.MaxPool2d(3, stride=1, padding=1)
             reductions = [max(2, reduction // 2) for reduction in reductions]
-        strides = STRIDES if settings.pyramid else (SINGLE_LEVEL_STRIDE,)
+        strides = (finest, 2 * finest, 4 * finest) if settings.pyramid else (SINGLE_LEVEL_STRIDE,)
         super().__init__(settings, body, reductions, strides)
         self.norms = nn.ModuleList(map(L2Norm if settings.pyramid else nn.Identity, self.widths))
 

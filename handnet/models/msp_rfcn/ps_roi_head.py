@@ -2,53 +2,24 @@
 
 import torch
 from torch import Tensor, nn
-from torchvision.ops import ps_roi_align
 
 from handnet.config.settings import ModelSettings
-from handnet.models.ops.boxes import with_image_index
-from handnet.models.ops.losses import full_precision
-from handnet.models.ops.roi_align import bilinear_grid, weighted_rows
+from handnet.models.ops.roi_align import bin_shares
 
 
-def vote(
-    maps: list[Tensor], strides: tuple[int, ...], boxes: Tensor, bins: int, samples: int
-) -> Tensor:
-    """(B, N, outputs) for (B, N, 4) boxes, from each level's (B, outputs × bins², H, W) maps.
+def vote(maps: Tensor, boxes: Tensor, bins: int, samples: int) -> Tensor:
+    """(B, N, outputs), from (B, H, W, outputs × bins²) maps and (B, N, 4) boxes measured in cells.
 
-    Each of a region's bins reads only the map that is its own. Levels are summed, bins averaged.
+    It is the mean of `ps_roi_align`'s bins, each of which reads only the map that is its own.
+    Taken along rows and then columns, it is a matrix product, which trains far faster.
     """
-    pool = _pool if boxes.is_cpu and not torch.compiler.is_exporting() else _pool_by_lookup
-    pooled = [
-        pool(level, boxes.to(level.dtype) / stride, bins, samples)
-        for level, stride in zip(map(full_precision, maps), strides, strict=True)
-    ]
-    return torch.stack(pooled).sum(dim=0)
-
-
-def _pool(maps: Tensor, boxes: Tensor, bins: int, samples: int) -> Tensor:
-    pooled = ps_roi_align(maps, with_image_index(boxes), bins, sampling_ratio=samples)
-    return pooled.mean(dim=(2, 3)).unflatten(0, boxes.shape[:2])
-
-
-def _pool_by_lookup(maps: Tensor, boxes: Tensor, bins: int, samples: int) -> Tensor:
-    """The same in operations that ONNX has, and without torchvision's wait for the GPU."""
-    (height, width), side = maps.shape[2:], bins * samples
-    places, shares = bilinear_grid(boxes, height, width, side)
-    bin_of = torch.arange(side, device=maps.device) // samples
-    places = places + (bin_of[:, None] * bins + bin_of)[..., None] * (height * width)
-    table = maps.unflatten(1, (-1, bins**2)).flatten(2).mT
-    starts = torch.arange(len(table), device=maps.device)[:, None, None] * table.shape[1]
-    return (
-        weighted_rows(table.flatten(0, 1), places.flatten(2) + starts, shares.flatten(2)) / side**2
-    )
-
-
-class Maps(nn.Linear):
-    """A 1×1 convolution whose output lies in memory map by map, as `ps_roi_align` needs it."""
-
-    def forward(self, level: Tensor) -> Tensor:
-        weights = self.weight.expand(len(level), -1, -1)
-        return self.bias[:, None].baddbmm(weights, level.flatten(2)).unflatten(2, level.shape[2:])
+    height, width = maps.shape[1:3]
+    rows = bin_shares(boxes[..., 1:2], boxes[..., 3:], height, bins, samples)
+    columns = bin_shares(boxes[..., :1], boxes[..., 2:3], width, bins, samples)
+    # To (B, column of bins × W, outputs × row of bins × H).
+    table = maps.unflatten(3, (-1, bins, bins)).permute(0, 5, 2, 3, 4, 1).flatten(3).flatten(1, 2)
+    along_rows = (columns.to(maps.dtype) @ table).unflatten(2, (-1, rows.shape[2]))
+    return (along_rows * rows[:, :, None]).sum(dim=3)
 
 
 class PSRoIHead(nn.Module):
@@ -59,12 +30,15 @@ class PSRoIHead(nn.Module):
         self.strides = strides
         self.bins, self.samples = settings.region_size, settings.region_samples
         self.maps = nn.ModuleList(
-            Maps(settings.head_width, outputs * self.bins**2) for _ in strides
+            nn.Linear(settings.head_width, outputs * self.bins**2) for _ in strides
         )
         for weight in self.parameters():
             nn.init.normal_(weight, std=0.01 / self.bins)
 
     def forward(self, levels: list[Tensor], boxes: Tensor) -> Tensor:
-        maps = [layer(level) for layer, level in zip(self.maps, levels, strict=True)]
+        votes = [
+            vote(layer(level.permute(0, 2, 3, 1)), boxes / stride, self.bins, self.samples)
+            for layer, level, stride in zip(self.maps, levels, self.strides, strict=True)
+        ]
         # Each weight has a say in one bin only, and would learn slowly without this gain.
-        return self.bins * vote(maps, self.strides, boxes, self.bins, self.samples)
+        return self.bins * torch.stack(votes).sum(dim=0)

@@ -49,12 +49,22 @@ class RoIAlign:
         starts = of_own_level([0, *accumulate(own.shape[1] for own in cells)])
         starts += torch.arange(len(table), device=table.device)[:, None, None] * table.shape[1]
         in_cells = boxes.to(table.dtype) / of_own_level([*self.strides])
-        places, weights = bilinear_grid(in_cells, heights, widths, side)
-        samples = weighted_rows(table.flatten(0, 1), places + starts[..., None, None], weights)
+        places, weights = _bilinear_grid(in_cells, heights, widths, side)
+        samples = _weighted_rows(table.flatten(0, 1), places + starts[..., None, None], weights)
         return samples.flatten(0, 1).permute(0, 3, 1, 2)
 
 
-def bilinear_grid(
+def bin_shares(start: Tensor, end: Tensor, length: int, bins: int, samples: int) -> Tensor:
+    """Along one axis, what each bin takes from each cell: (..., bins × length), with a sum of 1."""
+    every_cell = torch.arange(length, device=start.device)
+    before, after = (
+        (cell[..., None] == every_cell) * share[..., None]
+        for cell, share in zip(*_neighbours(start, end, length, bins * samples), strict=True)
+    )
+    return (before + after).unflatten(-2, (bins, samples)).mean(dim=-2).flatten(-2) / bins
+
+
+def _bilinear_grid(
     boxes: Tensor, height: Tensor | int, width: Tensor | int, side: int
 ) -> tuple[Tensor, Tensor]:
     """For side × side points of each box, the 4 cells around it in reading order, and their shares.
@@ -82,7 +92,7 @@ def _neighbours(
     return cells, [(1 - beyond) * inside, beyond * inside]
 
 
-def weighted_rows(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+def _weighted_rows(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     """The sums (..., C) of a table's (..., K) rows, each times its weight."""
     if torch.compiler.is_exporting():  # ONNX would get a loop over the bags
         return (weights[..., None, :] @ F.embedding(rows, table)).squeeze(-2)
