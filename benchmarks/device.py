@@ -7,26 +7,14 @@ from pathlib import Path
 import torch
 
 from benchmarks.steps import StepBench
-from benchmarks.training import train_and_test
+from benchmarks.training import hardware_for, report_of, trained
 from handnet.config.presets import PRESETS, preset_settings
 from handnet.config.settings import Settings
 from handnet.data.dataset import read_dataset, recognises
 from handnet.data.ingest.convert import read_source
 from handnet.data.synthetic import datasets as generated
 from handnet.errors import exit_on_error
-from handnet.training.hardware import Hardware
-from handnet.training.placement import choose_placement, local_node
-from handnet.utils.devices import best_device
 from handnet.utils.memory import keep_freed_memory
-
-
-def hardware_for(settings: Settings) -> Hardware:
-    """What a lone worker would get."""
-    compute = settings.compute.model_copy(update={"workers": 1})
-    placement = choose_placement(compute, 1, [local_node(compute)])
-    torch.set_num_threads(placement.threads)
-    device = torch.device(best_device() if placement.gpus else "cpu")
-    return Hardware.of(device, placement.loaders, compute)
 
 
 def measure(settings: Settings, data: Path, given: argparse.Namespace) -> None:
@@ -42,7 +30,10 @@ def measure(settings: Settings, data: Path, given: argparse.Namespace) -> None:
         bench.compare_training(given.rounds, given.profile)
         bench.compare_detection(given.rounds)
     if given.train:
-        train_and_test(settings, dataset, hardware, given.out)
+        model = trained(settings, dataset, hardware)
+        if given.out:
+            model.save(given.out)
+        print(report_of(model, dataset, settings, hardware).summary(), flush=True)
 
 
 def main() -> None:

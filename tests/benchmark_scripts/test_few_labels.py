@@ -1,0 +1,34 @@
+import sys
+
+import pytest
+from support import TINY
+
+from benchmarks import few_labels
+from handnet.data.dataset import write_dataset
+from handnet.evaluation.held_out import unseen_by
+from handnet.models.hand_model import HandModel
+from handnet.utils.files import link_file
+
+
+@pytest.mark.long
+@pytest.mark.slow
+def test_the_teacher_sees_only_the_few_labels_and_its_student_every_image(
+    dataset, tmp_path, monkeypatch, capsys
+):
+    write_dataset(dataset, tmp_path / "data", link_file)
+    arguments = [tmp_path / "data", tmp_path / "study", "--share", "0.25"]
+    arguments += ["--student", "demo", *TINY, "--teacher", "demo", *TINY, "seed=1"]
+    monkeypatch.setattr(sys, "argv", ["few_labels", *map(str, arguments)])
+    few_labels.main()
+    assert "The teacher labels 9 pictures." in capsys.readouterr().out
+
+    def unseen(run):
+        config = HandModel.load(tmp_path / "study" / run).config
+        return unseen_by([config], dataset.splits["train"])
+
+    assert unseen("teacher") == unseen("few")
+    assert [len(unseen(run)) for run in few_labels.RUNS] == [9, 0, 0]
+
+    few_labels.main()
+    again = capsys.readouterr().out
+    assert "trained" not in again and "mAP: the teacher wins back" in again
