@@ -5,6 +5,7 @@ import sys
 import pytest
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only there does PyTorch use GNU OpenMP")
 @pytest.mark.parametrize(
     ("given", "spins"),

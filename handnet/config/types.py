@@ -78,9 +78,10 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, values: Any) -> Any:
+        known = cls.model_fields
         for key in values if isinstance(values, dict) else ():
-            if key not in cls.model_fields:
-                close = difflib.get_close_matches(str(key), cls.model_fields, n=1)
+            if key not in known:
+                close = difflib.get_close_matches(str(key), known, n=1)
                 raise UnknownKeyError(str(key), close[0] if close else None)
         return values
 

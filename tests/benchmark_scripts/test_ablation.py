@@ -74,6 +74,7 @@ def test_training_is_timed_without_validation_and_its_losses_are_the_late_ones()
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_run_that_waits_keeps_its_cores_and_one_that_fails_ends_only_its_followers(tmp_path):
     class Failing(Job):
         def train(self):

@@ -37,6 +37,7 @@ def test_true_boxes_score_100_on_an_archive_and_its_conversion(
     assert "overwrite" in handnet("evaluate", archive, "found.json", "--json", "./found.json")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reconstruction", [0, 1])
 def test_evaluate_draws_a_models_report(handnet, tmp_path, egohands_folder, reconstruction):
     tiny_model(f"pretrain.loss.reconstruction={reconstruction}")[0].save(tmp_path / "model")

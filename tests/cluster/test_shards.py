@@ -39,6 +39,7 @@ def test_a_node_fetches_each_shard_when_it_is_first_read(upload, storage, tmp_pa
     assert dataset.open(tmp_path / "node") == folder
 
 
+@pytest.mark.slow
 def test_loader_processes_cut_the_same_crops_from_shards(upload, tmp_path):
     def crops(folder):
         samples = SampleTable(read_dataset(folder).splits["train"])

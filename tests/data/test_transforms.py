@@ -52,6 +52,7 @@ def test_a_hand_that_is_marked_as_ignored_stays_so(white_hand):
     assert crop.is_ignored.tolist() == [True]
 
 
+@pytest.mark.slow
 def test_colours_differ_by_sample_and_epoch_but_not_by_loader(tmp_path):
     Image.new("RGB", (96, 96), (160, 110, 70)).save(tmp_path / "plain.png")
     plain = Sample(tmp_path / "plain.png", "plain.png", 96, 96, hands=())

@@ -45,9 +45,24 @@ def settings(project):
     return flatten(load_settings(project.root / "params.yaml").model_dump())
 
 
-def test_a_killed_search_continues_and_its_winner_is_applied(tmp_path, oxford_folder):
-    project = create(tmp_path / "project", oxford_folder, IDLES, [LEARNS, DIVERGES])
+def test_a_searchs_winner_is_registered_and_applied(tmp_path, oxford_folder):
+    project = create(tmp_path / "project", oxford_folder, IDLES, [LEARNS])
     before = settings(project)
+    output = project.run(*TUNE, "--trials", "2", "--parallel", "1", "--apply")
+    assert "beat the present settings: " in output and "Traceback" not in output
+    assert statuses(project) == ("FINISHED", {IDLES: "FINISHED", LEARNS: "FINISHED"})
+    parent, _, winner = project.runs()
+    assert not any(name.startswith("test/") for name in winner.data.metrics)
+    champion = project.client.get_model_version_by_alias("handnet-demo-oxford", "champion")
+    assert champion.run_id == winner.info.run_id
+    assert len(project.client.list_artifacts(parent.info.run_id, "report")) == 4
+    assert settings(project) == before | {RATE: LEARNS}
+    assert project.versions() == ["handnet-demo-oxford/1"]
+
+
+@pytest.mark.long
+def test_a_killed_search_continues_and_outlives_a_trial_that_diverges(tmp_path, oxford_folder):
+    project = create(tmp_path / "project", oxford_folder, IDLES, [LEARNS, DIVERGES])
     with project.start(*TUNE, "--trials", "3", "--parallel", "1") as process:
         until(process, "trial 0: finished")
         until(process, "epoch 1")
@@ -56,20 +71,14 @@ def test_a_killed_search_continues_and_its_winner_is_applied(tmp_path, oxford_fo
         wait_for(lambda: all(map(is_gone, family)), "Ray to follow its killed driver", seconds=90)
 
     output = project.run(*TUNE, "--apply")
-    assert "resuming from step" in output and "trial 0:" not in output
-    assert "beat the present settings: " in output and "Traceback" not in output
+    assert "resuming from step" in output and "trial 0:" not in output and "Traceback" not in output
     assert statuses(project) == (
         "FINISHED",
         {IDLES: "FINISHED", LEARNS: "FINISHED", DIVERGES: "FAILED"},
     )
-    parent, *children = project.runs()
-    (winner,) = (run for run in children if float(run.data.params[RATE]) == LEARNS)
+    (winner,) = (run for run in project.runs()[1:] if float(run.data.params[RATE]) == LEARNS)
     assert [step for step, _ in project.curve(winner, "loss/total")] == list(range(10, 201, 10))
-    assert not any(name.startswith("test/") for name in winner.data.metrics)
-    champion = project.client.get_model_version_by_alias("handnet-demo-oxford", "champion")
-    assert champion.run_id == winner.info.run_id
-    assert len(project.client.list_artifacts(parent.info.run_id, "report")) == 4
-    assert settings(project) == before | {RATE: LEARNS}
+    assert settings(project)[RATE] == LEARNS
     assert project.versions() == ["handnet-demo-oxford/1"]
 
 

@@ -27,6 +27,7 @@ def student_of(folder, *changes):
     return model, Step(model, settings.pretrain, teacher=start.teacher.build())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("teacher", [[], ["model.architecture=msp_rfcn"], NANO])
 def test_the_decoder_learns_the_features_of_any_teacher(tmp_path, teacher):
     _, step = student_of(tmp_path, *teacher)

@@ -37,6 +37,7 @@ def results(folder):
     return digest_path(folder / "model"), losses
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("records", "step", "override"),
     [

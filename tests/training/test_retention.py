@@ -11,6 +11,7 @@ from handnet.training.retention import Retention
 from handnet.training.step import Step
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes", [TUNED, ["model.architecture=msp_rfcn"], NANO], ids=["recon", "msp", "nano"]
 )

@@ -22,7 +22,7 @@ SETTINGS = [*TINY, "finetune.start=backbone", "compute.device=cpu", "compute.che
 
 @pytest.mark.slow
 def test_a_killed_script_resumes_without_ray_and_ends_as_the_command_does(
-    tmp_path, egohands_folder
+    tmp_path, egohands_folder, handnet, monkeypatch, capsys
 ):
     (tmp_path / "empty").mkdir()
     folder, settings = Project(tmp_path / "empty"), [*SETTINGS, "finetune.crops_per_epoch=160"]
@@ -43,12 +43,13 @@ print("model", run.model, run.run_id)
     assert folder.versions() == ["handnet-demo-egohands/1"]
     assert not list(folder.root.glob("work/**/*.jpg"))
 
-    command = "handnet", "train", egohands_folder, "--out", "mine", "--preset", "demo", *settings
-    folder.run(*command)
+    monkeypatch.chdir(folder.root)
+    command = "train", egohands_folder, "--out", "mine", "--preset", "demo", *settings
+    assert handnet(*command) == 0
     weights = (Path(each, "model.safetensors") for each in (model, folder.root / "mine"))
     assert len(set(map(digest_path, weights))) == 1
-    assert "already finished" in folder.run(*command)
-    assert "--replace" in folder.run(*command, "seed=1", fails=True)
+    assert handnet(*command) == 0 and "already finished" in capsys.readouterr().out
+    assert "--replace" in handnet(*command, "seed=1")
 
 
 @pytest.mark.slow

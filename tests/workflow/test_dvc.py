@@ -108,6 +108,7 @@ def test_a_deleted_store_or_copy_comes_back_without_training(project, finished):
     assert [run.data.metrics for run in project.runs()] == [r.data.metrics for r in finished.runs()]
 
 
+@pytest.mark.long
 def test_a_temporary_experiment_registers_in_the_project_and_applying_it_loses_no_data(project):
     edit_labels(project)
     start = "finetune.start='models:/handnet-demo-oxford@champion'"

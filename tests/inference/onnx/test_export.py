@@ -113,6 +113,7 @@ def test_the_commands_take_the_file(exported, handnet, oxford_folder, tmp_path):
     assert "must end in .onnx" in handnet("export", "model", "model/config.json")
 
 
+@pytest.mark.long
 def test_a_transformer_in_windows_is_exported_for_images_of_any_size(tmp_path):
     changes = "model.backbone=test_vit", "model.stages=[0, 1]", "model.window=224", *TUNED
     model, _ = tiny_model(*changes, "pretrain.detection.image_size=320")
