@@ -45,13 +45,11 @@ def settings(project):
     return flatten(load_settings(project.root / "params.yaml").model_dump())
 
 
-def test_a_searchs_winner_is_registered_and_applied(tmp_path, oxford_folder):
-    project = create(tmp_path / "project", oxford_folder, IDLES, [LEARNS])
-    before = settings(project)
-    output = project.run(*TUNE, "--trials", "2", "--parallel", "1", "--apply")
+def assert_the_learner_won(project, output, before):
     assert "beat the present settings: " in output and "Traceback" not in output
-    assert statuses(project) == ("FINISHED", {IDLES: "FINISHED", LEARNS: "FINISHED"})
-    parent, _, winner = project.runs()
+    parent, *children = project.runs()
+    (winner,) = (run for run in children if float(run.data.params[RATE]) == LEARNS)
+    assert [step for step, _ in project.curve(winner, "loss/total")] == list(range(10, 201, 10))
     assert not any(name.startswith("test/") for name in winner.data.metrics)
     champion = project.client.get_model_version_by_alias("handnet-demo-oxford", "champion")
     assert champion.run_id == winner.info.run_id
@@ -60,9 +58,18 @@ def test_a_searchs_winner_is_registered_and_applied(tmp_path, oxford_folder):
     assert project.versions() == ["handnet-demo-oxford/1"]
 
 
+def test_a_searchs_winner_is_registered_and_applied(tmp_path, oxford_folder):
+    project = create(tmp_path / "project", oxford_folder, IDLES, [LEARNS])
+    before = settings(project)
+    output = project.run(*TUNE, "--trials", "2", "--parallel", "1", "--apply")
+    assert statuses(project) == ("FINISHED", {IDLES: "FINISHED", LEARNS: "FINISHED"})
+    assert_the_learner_won(project, output, before)
+
+
 @pytest.mark.long
 def test_a_killed_search_continues_and_outlives_a_trial_that_diverges(tmp_path, oxford_folder):
     project = create(tmp_path / "project", oxford_folder, IDLES, [LEARNS, DIVERGES])
+    before = settings(project)
     with project.start(*TUNE, "--trials", "3", "--parallel", "1") as process:
         until(process, "trial 0: finished")
         until(process, "epoch 1")
@@ -71,15 +78,12 @@ def test_a_killed_search_continues_and_outlives_a_trial_that_diverges(tmp_path, 
         wait_for(lambda: all(map(is_gone, family)), "Ray to follow its killed driver", seconds=90)
 
     output = project.run(*TUNE, "--apply")
-    assert "resuming from step" in output and "trial 0:" not in output and "Traceback" not in output
+    assert "resuming from step" in output and "trial 0:" not in output
     assert statuses(project) == (
         "FINISHED",
         {IDLES: "FINISHED", LEARNS: "FINISHED", DIVERGES: "FAILED"},
     )
-    (winner,) = (run for run in project.runs()[1:] if float(run.data.params[RATE]) == LEARNS)
-    assert [step for step, _ in project.curve(winner, "loss/total")] == list(range(10, 201, 10))
-    assert settings(project)[RATE] == LEARNS
-    assert project.versions() == ["handnet-demo-oxford/1"]
+    assert_the_learner_won(project, output, before)
 
 
 @pytest.mark.long
