@@ -59,6 +59,7 @@ pretrain:
     holdout: 0.1                   # fraction of training held out for each split that the source lacks
     train_on_val: false            # train on the validation part too, and hold out anew
   teacher: null                    # a model folder or a models:/ address; it fills in the hands that labels lack
+  teacher_views: 4                 # mirrored and rescaled looks at each picture, from 1 to 4; fewer are quicker
   unlabelled: null                 # pictures and videos for the teacher to label: files, folders, archives or URLs
   unlabelled_share: 0.5            # their fraction of the crops
   epochs: 4                        # each ends with a validation and a checkpoint
@@ -144,6 +145,7 @@ finetune:
     holdout: 0.1                   # fraction of training held out for each split that the source lacks
     train_on_val: false            # train on the validation part too, and hold out anew
   teacher: null                    # a model folder or a models:/ address; it fills in the hands that labels lack
+  teacher_views: 4                 # mirrored and rescaled looks at each picture, from 1 to 4; fewer are quicker
   unlabelled: null                 # pictures and videos for the teacher to label: files, folders, archives or URLs
   unlabelled_share: 0.5            # their fraction of the crops
   epochs: 2                        # each ends with a validation and a checkpoint

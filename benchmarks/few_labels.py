@@ -16,6 +16,7 @@ from handnet.data.dataset import read_dataset
 from handnet.data.mixture import read_phase_data, write_mixture
 from handnet.errors import exit_on_error
 from handnet.inference.detector import HandDetector
+from handnet.labelling.ensemble import Ensemble
 from handnet.labelling.teacher import Teacher
 from handnet.labelling.teaching import taught_parts
 from handnet.models.hand_model import HandModel
@@ -45,9 +46,14 @@ class Study:
     folder: Path
 
     def model(self, run: str) -> Path:
+        settings, data = {
+            "few": (self.student, self._few_labels),
+            "all": (self.student, lambda: self.dataset),
+            "teacher": (self.teacher or self.student, self._few_labels),
+            "taught": (self.student, self._taught_labels),
+        }[run]
         if not (self.folder / run / WEIGHTS_FILE).exists():
-            settings = self.teacher if run == "teacher" and self.teacher else self.student
-            trained(settings, self._data(run), hardware_for(settings)).save(self.folder / run)
+            trained(settings, data(), hardware_for(settings)).save(self.folder / run)
         return self.folder / run
 
     def scores(self, run: str) -> dict[str, float]:
@@ -56,14 +62,15 @@ class Study:
         print(f"{run}: {report.summary()}", flush=True)
         return report.metrics()
 
-    def _data(self, run: str) -> Dataset:
+    def _few_labels(self) -> Dataset:
+        return withhold(self.dataset, self.share, self.student.seed)[0]
+
+    def _taught_labels(self) -> Dataset:
         few, unlabelled = withhold(self.dataset, self.share, self.student.seed)
-        if run != "taught":
-            return self.dataset if run == "all" else few
-        model = self.model("teacher" if self.teacher else "few")
+        model, own = self.model("teacher" if self.teacher else "few"), self.student.pretrain
         detector = HandDetector.load(model, local_device(self.student.compute))
-        teacher = Teacher(detector, self.folder / "answers")
-        parts = taught_parts(few, teacher, unlabelled, self.student.pretrain.unlabelled_share)
+        teacher = Teacher(Ensemble(detector, own.teacher_views), self.folder / "answers")
+        parts = taught_parts(few, teacher, unlabelled, own.unlabelled_share)
         with replacing_in(self.folder / "data") as draft:
             write_mixture(parts, draft)
         return read_phase_data(self.folder / "data")
@@ -76,14 +83,14 @@ def main() -> None:
     parser.add_argument("--share", type=float, default=0.1, help="of the labels to keep")
     parser.add_argument("--student", nargs="+", default=["cpu"], help="a preset and its overrides")
     parser.add_argument("--teacher", nargs="+", help="the same; by default, the model of `few`")
-    parser.add_argument("--runs", nargs="+", choices=RUNS, default=RUNS)
+    parser.add_argument("--runs", nargs="+", choices=(*RUNS, "teacher"), default=RUNS)
     given = parser.parse_args()
     keep_freed_memory()
     student = preset_settings(given.student[0], given.student[1:])
     teacher = preset_settings(given.teacher[0], given.teacher[1:]) if given.teacher else None
     study = Study(read_dataset(given.dataset), given.share, student, teacher, given.folder)
     scores = {run: study.scores(run) for run in given.runs}
-    for metric in ("AP50", "mAP") if scores.keys() == {*RUNS} else ():
+    for metric in ("AP50", "mAP") if scores.keys() >= {*RUNS} else ():
         few, whole, taught = (scores[run][metric] for run in RUNS)
         print(f"{metric}: the teacher wins back {taught - few:.1f} of {whole - few:.1f} points")
 

@@ -271,6 +271,7 @@ class PhaseSettings(Recipe, DataSettings):
     sha256: Sha256 | None = None
     sources: tuple[SourceEntry, ...] | None = None
     teacher: Text | None = None
+    teacher_views: Annotated[int, Field(strict=True, ge=1, le=4)] = 4
     unlabelled: tuple[Address, ...] | None = None
     unlabelled_share: Annotated[float, Field(strict=True, gt=0, le=0.95)] = 0.5
 

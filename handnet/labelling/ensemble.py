@@ -24,14 +24,14 @@ class Labelled(NamedTuple):
 
 
 class Ensemble:
-    def __init__(self, detector: HandDetector) -> None:
-        self.detector, self.threshold = detector, detector.threshold
+    def __init__(self, detector: HandDetector, views: int = len(VIEWS)) -> None:
+        self.detector, self.threshold, self.views = detector, detector.threshold, VIEWS[:views]
 
     def label(
         self, images: Sequence[Image.Image], neighbours: Sequence[Sequence[Image.Image]] = ()
     ) -> list[Labelled]:
         """`neighbours` are each image's adjacent frames, which vote on scores and not on boxes."""
-        views = zip(*(self._look(images, *view) for view in VIEWS), strict=True)
+        views = zip(*(self._look(images, *view) for view in self.views), strict=True)
         adjacent = [self._look(frames, 1, False) for frames in neighbours] or [[]] * len(images)
         fused = (fuse(own, others) for own, others in zip(views, adjacent, strict=True))
         return [decide(found, self.threshold) for found in fused]

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from handnet.data.ingest.convert import refuse_writing_into
 from handnet.errors import HandnetError
-from handnet.inference.detector import HandDetector
 from handnet.inference.video.inputs import Input, as_named, list_inputs
 from handnet.labelling.ensemble import Ensemble
 from handnet.labelling.folder import LabelledFolder, growing
@@ -42,12 +41,12 @@ def media_in(arguments: list[str], out: Path) -> list[Input]:
 
 
 def label_into(
-    out: Path, detector: HandDetector, inputs: list[Input], interval: float = INTERVAL
+    out: Path, ensemble: Ensemble, inputs: list[Input], interval: float = INTERVAL
 ) -> Outcome:
     """Add what `out` has never had."""
-    ensemble, outcome, flushed = Ensemble(detector), Outcome(), time.monotonic()
+    outcome, flushed = Outcome(), time.monotonic()
     with (
-        growing(out, detector.engine.config.terms) as folder,
+        growing(out, ensemble.detector.engine.config.terms) as folder,
         progress_bar("Labelling", len(inputs)) as show,
     ):
         finished: list[str] = []

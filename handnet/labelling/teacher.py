@@ -10,10 +10,10 @@ from handnet.data.dataset import read_dataset
 from handnet.data.splits.similarity import Thumbnails
 from handnet.errors import HandnetError
 from handnet.images import examine_image, load_image
-from handnet.inference.detector import HandDetector
 from handnet.labelling.ensemble import Ensemble, not_among
 from handnet.labelling.folder import PREFIX
 from handnet.labelling.label import BATCH, label_into, media_in
+from handnet.models.model_config import ModelConfig
 from handnet.structures import Dataset, Hand, Labeller, Sample
 from handnet.utils.files import read_json, write_json
 from handnet.utils.progress import with_progress
@@ -21,8 +21,12 @@ from handnet.utils.progress import with_progress
 
 @dataclass(frozen=True)
 class Teacher:
-    detector: HandDetector
-    cache: Path  # of this model alone
+    ensemble: Ensemble
+    cache: Path  # of this model and these views alone
+
+    @property
+    def config(self) -> ModelConfig:
+        return self.ensemble.detector.engine.config
 
     def fill_in(self, dataset: Dataset) -> Dataset:
         """Add the hands that the training images' labels lack. Its attributes are left out."""
@@ -32,15 +36,13 @@ class Teacher:
             for sample, hands in zip(samples, self._hands_in(samples), strict=True)
         ]
         earlier = dataset.labeller or Labeller({}, fills_in=True)
-        labeller = earlier._replace(
-            trained_on=earlier.trained_on | self.detector.engine.config.terms
-        )
+        labeller = earlier._replace(trained_on=earlier.trained_on | self.config.terms)
         return replace(dataset, splits=dataset.splits | {"train": filled}, labeller=labeller)
 
     def label(self, name: str, paths: list[Path], held_out: list[Sample]) -> Dataset:
         """Pictures and videos as a training split, without copies of the `held_out` images."""
         out = self.cache / "labelled"
-        outcome = label_into(out, self.detector, media_in([*map(str, paths)], out))
+        outcome = label_into(out, self.ensemble, media_in([*map(str, paths)], out))
         if outcome.problems:
             raise HandnetError("\n  ".join(["some files cannot be read:", *outcome.problems]))
         wanted = {
@@ -57,12 +59,12 @@ class Teacher:
         return replace(dataset, name=name, splits=dataset.splits | {"train": kept})
 
     def _hands_in(self, samples: list[Sample]) -> Iterator[list[Hand]]:
-        path, ensemble = self.cache / "filled-in.json", Ensemble(self.detector)
+        path = self.cache / "filled-in.json"
         known = read_json(path) if path.exists() else {}
         new = with_progress([s for s in samples if s.fingerprint not in known], "Filling in")
         try:
             while batch := [*islice(new, BATCH)]:
-                labels = ensemble.label([load_image(sample.path) for sample in batch])
+                labels = self.ensemble.label([load_image(sample.path) for sample in batch])
                 for sample, (hands, _) in zip(batch, labels, strict=True):
                     known[sample.fingerprint] = [(hand.box, hand.ignored) for hand in hands]
         finally:

@@ -43,8 +43,7 @@ def _additions(before: list[Sample], after: list[Sample]) -> str:
 
 def _without_seen(part: Dataset, teacher: Teacher) -> Dataset:
     """What the teacher has learnt by heart would flatter its student."""
-    config = teacher.detector.engine.config
-    unseen = {split: unseen_by([config], part.splits[split]) for split in ("val", "test")}
+    unseen = {split: unseen_by([teacher.config], part.splits[split]) for split in ("val", "test")}
     if count := sum(len(part.splits[split]) - len(kept) for split, kept in unseen.items()):
         print(f"{part.name}: left out {count:,} validation or test images that the teacher knows.")
     return replace(part, splits=part.splits | unseen)

@@ -31,6 +31,7 @@ UNSEARCHABLE = {
         "sources",
         "sha256",
         "teacher",
+        "teacher_views",
         "unlabelled",
         "unlabelled_share",
         *DataSettings.model_fields,

@@ -17,7 +17,7 @@ DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 PHASE_KEYS = {
     "download": ("source", "sha256"),
     "convert": (*DataSettings.model_fields, "sources"),
-    "teach": ("teacher", "unlabelled", "unlabelled_share"),
+    "teach": ("teacher", "teacher_views", "unlabelled", "unlabelled_share"),
     "train": (*Recipe.model_fields, "start", "retain"),
     "evaluate": (),
     "register": ("name",),

@@ -9,6 +9,7 @@ from handnet.data.download.sources import opened
 from handnet.data.mixture import read_phase_data, write_mixture
 from handnet.errors import HandnetError
 from handnet.inference.detector import HandDetector
+from handnet.labelling.ensemble import Ensemble
 from handnet.labelling.teacher import Teacher
 from handnet.labelling.teaching import taught_parts
 from handnet.models.model_folder import model_digest
@@ -28,11 +29,12 @@ def write_taught(phase: Phase) -> dict[str, str]:
     with ExitStack() as stack:
         folder = stack.enter_context(starting_model(own.teacher))
         assert folder is not None
-        key = digest_json([teacher_digest(str(folder)), code_digests(Teacher.__module__)])[:16]
+        code = code_digests(Teacher.__module__)
+        key = digest_json([teacher_digest(str(folder)), own.teacher_views, code])[:16]
         for stale in {*paths.teacher_cache.glob("*")} - {paths.teacher_cache / key}:
             shutil.rmtree(stale)
         detector = HandDetector.load(folder, local_device(phase.settings.compute))
-        teacher = Teacher(detector, paths.teacher_cache / key)
+        teacher = Teacher(Ensemble(detector, own.teacher_views), paths.teacher_cache / key)
         try:
             unlabelled = [_files_of(in_project(source), stack) for source in own.unlabelled or ()]
             dataset = read_phase_data(paths.dataset)

@@ -37,10 +37,11 @@ def test_nothing_found_is_no_label():
     assert decide(fuse([found(), found()], [found()]), 0.5) == ((), 0)
 
 
-@pytest.mark.parametrize("time", [0, 0.3, 1])
-def test_mirrored_views_are_mirrored_back(time):
+@pytest.mark.parametrize(("time", "views"), [(0, 4), (0.3, 2), (1, 3), (0, 1)])
+def test_each_view_costs_a_pass_and_mirrored_ones_are_mirrored_back(time, views):
     image, box = frame(0, time)
-    (((hand,), _),) = Ensemble(HandDetector(DiscFinder())).label([image])
+    (((hand,), _),) = Ensemble(HandDetector(engine := DiscFinder()), views).label([image])
+    assert engine.passes == views
     assert hand.box == pytest.approx(box, abs=1) and not hand.ignored
 
 

@@ -14,6 +14,7 @@ from handnet.config.settings import SourceSettings
 from handnet.data.dataset import read_dataset
 from handnet.data.ingest.mixing import convert_mixture
 from handnet.labelling import label
+from handnet.labelling.ensemble import Ensemble
 from handnet.labelling.review import most_doubtful
 from handnet.structures import Labeller
 
@@ -30,8 +31,8 @@ def recordings(tmp_path, monkeypatch):
 
 
 def run(engine=None, out="out", inputs=("in",)):
-    engine = engine or DiscFinder(trained_on=("oxford",))
-    return label.label_into(Path(out), HandDetector(engine), label.media_in([*inputs], Path(out)))
+    ensemble = Ensemble(HandDetector(engine or DiscFinder(trained_on=("oxford",))))
+    return label.label_into(Path(out), ensemble, label.media_in([*inputs], Path(out)))
 
 
 def samples(out="out"):

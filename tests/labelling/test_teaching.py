@@ -6,9 +6,11 @@ from footage import DiscFinder, frame, write_frames
 from support import TINY, source_dataset, tiny_model
 
 import handnet as package
+from handnet.config.params import override
 from handnet.config.presets import parse_overrides, preset_settings
 from handnet.data.splits.seen import SeenImages
 from handnet.errors import HandnetError
+from handnet.labelling.ensemble import Ensemble
 from handnet.labelling.teacher import Teacher
 from handnet.labelling.teaching import taught_parts
 from handnet.models.model_config import TrainingData
@@ -27,7 +29,7 @@ def mine(tmp_path, monkeypatch):
 
 
 def teach(dataset, engine, unlabelled=("new",)):
-    teacher = Teacher(package.HandDetector(engine), Path("cache"))
+    teacher = Teacher(Ensemble(package.HandDetector(engine)), Path("cache"))
     return taught_parts(dataset, teacher, [*map(Path, unlabelled)], share=0.75)
 
 
@@ -63,7 +65,7 @@ def test_unlabelled_pictures_need_a_teacher():
         preset_settings("demo", ["finetune.unlabelled=clips"])
 
 
-def test_another_teacher_or_picture_reruns_the_stage(mine):
+def test_another_teacher_picture_or_number_of_views_reruns_the_stage(mine):
     settings, prints = (
         preset_settings("demo", ["finetune.teacher=t", "finetune.unlabelled=new"]),
         [],
@@ -72,7 +74,10 @@ def test_another_teacher_or_picture_reruns_the_stage(mine):
         tiny_model(f"seed={seed}")[0].save(Path("t"))
         prints.append(fingerprint("teach", "finetune", settings))
     Path("new/30.png").unlink()
-    assert prints[0] == prints[1] != prints[2] != fingerprint("teach", "finetune", settings)
+    for views in (4, 1):
+        changed = override(settings, {"finetune.teacher_views": views}, "the test")
+        prints.append(fingerprint("teach", "finetune", changed))
+    assert prints[0] == prints[1] != prints[2] != prints[3] != prints[4]
 
 
 @pytest.mark.slow
