@@ -2,6 +2,8 @@
 
 import logging
 import os
+import signal
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -39,11 +41,7 @@ def ray_session(
         raise HandnetError(
             "RAY_ADDRESS names a dashboard. Use ray://HOST:10001, or run under `ray job submit`."
         )
-    if IS_EMBEDDED:
-        _start_embedded(here or local_node(compute))
-    else:
-        _join_cluster()
-    try:
+    with _connected(here, compute):
         nodes = [node["Resources"] for node in _living_nodes()]
         if not IS_EMBEDDED:
             nodes = usable_resources(compute)
@@ -52,8 +50,6 @@ def ray_session(
             _refuse_local_files(compute, len(nodes))
             _check_storage(storage)
         yield nodes
-    finally:
-        ray.shutdown()
 
 
 def reachable(dataset: Path, storage: Folder, digests: Cache) -> Callable[[], Path]:
@@ -65,6 +61,27 @@ def reachable(dataset: Path, storage: Folder, digests: Cache) -> Callable[[], Pa
 
 def _open_here(dataset: ShardedDataset) -> Path:
     return dataset.open(Path(ray.get_runtime_context().get_temp_dir(), "handnet-data"))
+
+
+@contextmanager
+def _connected(here: Node | None, compute: ComputeSettings) -> Iterator[None]:
+    """SIGTERM then acts as Ctrl-C does. Ray's own handlers abort, and outlast its shutdown."""
+    before = signal.getsignal(signal.SIGTERM)
+    if IS_EMBEDDED:
+        _start_embedded(here or local_node(compute))
+    else:
+        _join_cluster()
+    _on_sigterm(signal.default_int_handler)
+    try:
+        yield
+    finally:
+        ray.shutdown()
+        _on_sigterm(before)
+
+
+def _on_sigterm(handler: Callable[..., Any] | int | None) -> None:
+    if handler is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, handler)
 
 
 def _start_embedded(node: Node) -> None:
