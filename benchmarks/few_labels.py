@@ -85,6 +85,8 @@ def main() -> None:
     parser.add_argument("--teacher", nargs="+", help="the same; by default, the model of `few`")
     parser.add_argument("--runs", nargs="+", choices=(*RUNS, "teacher"), default=RUNS)
     given = parser.parse_args()
+    if "teacher" in given.runs and not given.teacher:
+        parser.error("the run `teacher` needs --teacher")
     keep_freed_memory()
     student = preset_settings(given.student[0], given.student[1:])
     teacher = preset_settings(given.teacher[0], given.teacher[1:]) if given.teacher else None

@@ -8,7 +8,10 @@ import typer
 
 from handnet.cli.inference import Model
 from handnet.cli.options import Device, ImageSize, Tiles
+from handnet.config.views import MAX_VIEWS
 from handnet.errors import HandnetError
+
+Views = Annotated[int, typer.Option(min=1, max=MAX_VIEWS, help="Looks at each picture.")]
 
 
 def label(
@@ -16,7 +19,7 @@ def label(
     inputs: Annotated[list[str], typer.Argument(help="Images, folders or videos.")],
     out: Annotated[Path, typer.Option(help="The dataset to make, or to add to.")],
     interval: Annotated[float, typer.Option(help="Seconds between a video's frames.")] = 0.5,
-    views: Annotated[int, typer.Option(min=1, max=4, help="Looks at each picture.")] = 4,
+    views: Views = MAX_VIEWS,
     image_size: ImageSize = None,
     tiles: Tiles = False,
     device: Device = None,

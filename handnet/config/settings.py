@@ -29,6 +29,7 @@ from handnet.config.types import (
     given_values,
     merge,
 )
+from handnet.config.views import MAX_VIEWS
 from handnet.models.msp_rfcn.settings import MspRFCNSettings
 from handnet.models.nano.settings import NanoSettings
 from handnet.models.recon_rcnn.settings import ReconRCNNSettings
@@ -271,7 +272,7 @@ class PhaseSettings(Recipe, DataSettings):
     sha256: Sha256 | None = None
     sources: tuple[SourceEntry, ...] | None = None
     teacher: Text | None = None
-    teacher_views: Annotated[int, Field(strict=True, ge=1, le=4)] = 4
+    teacher_views: Annotated[int, Field(strict=True, ge=1, le=MAX_VIEWS)] = MAX_VIEWS
     unlabelled: tuple[Address, ...] | None = None
     unlabelled_share: Annotated[float, Field(strict=True, gt=0, le=0.95)] = 0.5
 

@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from handnet.config.types import IMAGE_SIZES
+from handnet.config.views import MAX_VIEWS, VIEWS
 from handnet.inference.detector import HandDetector
 from handnet.structures import Detections, Hand, box_areas, box_intersections, box_ious
 
-VIEWS = ((1.0, False), (1.0, True), (0.7, True), (1.4, False))  # scale, and whether mirrored
 SAME_HAND, MOVED_HAND = 0.5, 0.3  # IoUs: in one picture, and in a neighbouring frame
 SURE, DOUBTFUL, VOTING = 0.75, 0.5, 0.25  # of the model's threshold; the first by validation F1
 SURE_ATTRIBUTE = 0.9
@@ -24,7 +24,7 @@ class Labelled(NamedTuple):
 
 
 class Ensemble:
-    def __init__(self, detector: HandDetector, views: int = len(VIEWS)) -> None:
+    def __init__(self, detector: HandDetector, views: int = MAX_VIEWS) -> None:
         self.detector, self.threshold, self.views = detector, detector.threshold, VIEWS[:views]
 
     def label(

@@ -32,3 +32,10 @@ def test_the_teacher_sees_only_the_few_labels_and_its_student_every_image(
     few_labels.main()
     again = capsys.readouterr().out
     assert "trained" not in again and "mAP: the teacher wins back" in again
+
+
+def test_a_teacher_that_is_not_named_cannot_be_scored(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["few_labels", "data", "study", "--runs", "teacher"])
+    with pytest.raises(SystemExit):
+        few_labels.main()
+    assert "needs --teacher" in capsys.readouterr().err

@@ -108,6 +108,14 @@ def test_the_command_reports_broken_files_and_its_scores_are_agreement(handnet, 
         assert json.loads(Path(f"{source}.json").read_text())["model_labelled"] == 100
 
 
+@pytest.mark.parametrize(("options", "passes"), [([], 4), (["--views", "1"], 1)])
+def test_the_command_takes_as_many_views_as_it_is_told(handnet, monkeypatch, options, passes):
+    finder = DiscFinder()
+    monkeypatch.setattr(HandDetector, "load", lambda *_, **__: HandDetector(finder))
+    assert handnet("label", "model", "in/day/1.png", "--out", "out", *options) == 0
+    assert finder.passes == passes
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
