@@ -119,6 +119,17 @@ def test_coco_keeps_headings_and_that_images_are_generated(handnet, oxford_folde
     assert Path("out/GENERATED.txt").exists()
 
 
+@pytest.mark.parametrize("to", FORMATS)
+def test_side_and_owner_come_back_or_are_said_to_be_lost(handnet, egohands_folder, capsys, to):
+    def labels(root):
+        hands = (hand for _, sample in samples_in(Path(root)).values() for hand in sample.hands)
+        return sorted((*np.round(hand.box), *sorted(hand.attributes.items())) for hand in hands)
+
+    assert handnet("convert", egohands_folder, "out", "--to", to) == 0
+    is_lost = "Attributes (owner, side) are left out" in capsys.readouterr().out
+    assert is_lost == (to == "yolo") == (labels("out") != labels(egohands_folder))
+
+
 def test_yolo_hides_ignored_hands_and_says_so(handnet, capsys):
     write_source({"train/b.png": [("hand", *BOX), ("hand", *OTHER_BOX)]} | PLAIN, ignored=[1])
     assert handnet("convert", "source", "out", "--to", "yolo") == 0

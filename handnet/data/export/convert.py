@@ -93,10 +93,9 @@ def _notes(splits: Splits, written: Splits, to: str) -> Iterator[str]:
             "coco and voc keep them."
         )
     unnamed = {key for h in hands if class_of(h) == "hand" for key in other_attributes(h)}
-    if unnamed:
-        fate = "are left out" if to == "yolo" else "are written for CVAT, but not read back"
+    if to == "yolo" and unnamed:
         yield (
-            f"Attributes ({', '.join(sorted(unnamed))}) {fate}. "
+            f"Attributes ({', '.join(sorted(unnamed))}) are left out; coco and voc keep them. "
             "If they come from the source's classes, --hands all keeps those."
         )
     if any(hand.corners and not (to == "coco" and hand.has_heading) for hand in hands):

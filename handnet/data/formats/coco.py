@@ -15,6 +15,7 @@ from handnet.data.formats.annotations import (
     outline_points,
     rotated_points,
 )
+from handnet.data.formats.box_attributes import hand_attributes
 from handnet.data.formats.file_index import FileIndex
 from handnet.data.formats.paths import split_of_list
 from handnet.data.formats.records import Id, Record, as_id, read_document, records_in
@@ -52,12 +53,16 @@ class Annotation(Record):
     rotation: float | None = None
     corners: Any = None  # with `angle`, as handnet writes them
     angle: Any = None
-    attributes: Any = None  # where CVAT keeps the rotation
+    attributes: Any = None  # CVAT's, which include the rotation
     # COCO-WholeBody's, on a person
     lefthand_box: Bbox = None
     righthand_box: Bbox = None
     lefthand_valid: bool = True
     righthand_valid: bool = True
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        return self.attributes if isinstance(self.attributes, dict) else {}
 
 
 def label_files(files: FileIndex) -> list[Path]:
@@ -118,11 +123,9 @@ def _raw_annotations(
         label = classes.get(category, category)
         corners = _wrist_first(annotation)
         points = corners or _points(annotation)
-        return [
-            RawAnnotation(
-                where, points, label, ignored, category_id=category, has_heading=bool(corners)
-            )
-        ]
+        raw = RawAnnotation(where, points, label, ignored, category_id=category)
+        raw.attributes, raw.has_heading = hand_attributes(annotation.extras), bool(corners)
+        return [raw]
     if ignored:  # a crowd of people, whose hands are not labelled
         return [RawAnnotation(where, _points(annotation), ignored=True)]
     hands = {
@@ -150,8 +153,8 @@ def _wrist_first(annotation: Annotation) -> tuple[Point, ...] | None:
 def _points(annotation: Annotation) -> tuple[Point, ...]:
     """Some tools write a bbox of zeros beside the shape that was drawn."""
     if annotation.bbox and all(annotation.bbox[2:]):
-        extras = annotation.attributes if isinstance(annotation.attributes, dict) else {}
-        degrees = annotation.rotation or number(extras.get("rotation") or 0, "the rotation")
+        rotation = annotation.rotation or annotation.extras.get("rotation") or 0
+        degrees = number(rotation, "the rotation")
         return rotated_points(box_points(*annotation.bbox), degrees)
     try:
         if outline := _outline(annotation.segmentation) or _visible(annotation.keypoints):

@@ -16,6 +16,7 @@ from handnet.data.formats.annotations import (
     outline_points,
     rotated_points,
 )
+from handnet.data.formats.box_attributes import hand_attributes
 from handnet.data.formats.file_index import FileIndex
 from handnet.data.formats.paths import split_of_list, split_of_words
 from handnet.data.formats.xml_tree import LINE, parse_xml
@@ -50,7 +51,7 @@ def _read_file(path: Path, files: FileIndex, problems: Problems) -> list[Entry]:
             if not label:
                 raise HandnetError(f"the {shape.tag} has no label")
             if not is_true(shape.get("outside")):
-                entry.annotations.append(RawAnnotation(where, _points(shape), label))
+                entry.annotations.append(_raw_annotation(shape, label, where))
 
     for image in root.iterfind("image"):
         with problems.noted(where := f"{name}:{image.get(LINE)}"):
@@ -65,6 +66,11 @@ def _read_file(path: Path, files: FileIndex, problems: Problems) -> list[Entry]:
                 frame = int(number(shape.get("frame"), "the frame"))
                 add(entry_of(f"frame_{frame:06}", track, where), shape, track.get("label"))
     return list(entries.values())
+
+
+def _raw_annotation(shape: Element, label: str, where: str) -> RawAnnotation:
+    extras = {each.get("name", ""): each.text for each in shape.iterfind("attribute")}
+    return RawAnnotation(where, _points(shape), label, attributes=hand_attributes(extras))
 
 
 def _points(shape: Element) -> tuple[Point, ...]:

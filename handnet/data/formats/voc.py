@@ -14,6 +14,7 @@ from handnet.data.formats.annotations import (
     number,
     rotated_points,
 )
+from handnet.data.formats.box_attributes import hand_attributes
 from handnet.data.formats.file_index import FileIndex
 from handnet.data.formats.split_lists import listed_splits, split_lists
 from handnet.data.formats.xml_tree import LINE, parse_xml
@@ -50,7 +51,8 @@ def _raw_annotation(element: Element, where: str) -> RawAnnotation:
     points = _points(element)
     if not (label := _text(element, "name")):
         raise HandnetError("the object has no name")
-    return RawAnnotation(where, points, label, is_true(_text(element, "difficult")))
+    ignored, attributes = is_true(_text(element, "difficult")), hand_attributes(_extras(element))
+    return RawAnnotation(where, points, label, ignored, attributes=attributes)
 
 
 def _points(element: Element) -> tuple[Point, ...]:
@@ -61,9 +63,13 @@ def _points(element: Element) -> tuple[Point, ...]:
         *box, angle = numbers("robndbox", "cx", "cy", "w", "h", "angle")
         return rotated_points(centred_points(*box), math.degrees(angle))
     left, top, right, bottom = numbers("bndbox", "xmin", "ymin", "xmax", "ymax")
-    extras = {_text(a, "name"): _text(a, "value") for a in element.iterfind("attributes/attribute")}
-    degrees = number(extras.get("rotation") or 0, "the rotation")  # CVAT's
+    degrees = number(_extras(element).get("rotation") or 0, "the rotation")
     return rotated_points(((left, top), (right, bottom)), degrees)
+
+
+def _extras(element: Element) -> dict[str, str]:
+    """CVAT's."""
+    return {_text(a, "name"): _text(a, "value") for a in element.iterfind("attributes/attribute")}
 
 
 def _text(element: Element, path: str) -> str:

@@ -126,7 +126,7 @@ def _read_labels(
         entries = [replace(entry, split=only) for entry in entries]
     if source.is_own:
         entries += _unlabelled(entries, files, problems, settings.labels, result)
-        result.notes += _passed_over(files)
+        result.notes += _attributes_read(entries, classes) + _passed_over(files)
     result.index = _index(entries, classes, only)
     return result, _Labels(entries, classes, files.root, source.is_own, source.is_converted)
 
@@ -143,6 +143,14 @@ def _relabelled(entries: list[Entry], settings: DataSettings, result: Scan) -> l
     if merged := [f"{old} as {new}" for old, new in sorted(spellings.items()) if old != new]:
         result.notes.append(f"Reading {', '.join(merged)}.")
     return entries
+
+
+def _attributes_read(entries: list[Entry], classes: Classes) -> list[str]:
+    """With counts, which give away a labelling tool's default that nobody changed."""
+    hands = (raw for entry in entries for raw in entry.annotations if raw.label in classes.hands)
+    counts = Counter(pair for raw in hands if raw.attributes for pair in raw.attributes.items())
+    listing = (f"{name} {value} {count:,}" for (name, value), count in sorted(counts.items()))
+    return [f"Hands with attributes: {', '.join(listing)}."] if counts else []
 
 
 def _passed_over(files: FileIndex) -> list[str]:

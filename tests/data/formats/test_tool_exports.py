@@ -125,6 +125,48 @@ def test_wholebody_gives_the_hands_and_not_the_person(tmp_path):
     assert (list(hand.box), hand.attributes) == (BOX, {"side": "left"})
 
 
+def with_attribute(kind, name, value):
+    if kind == "coco":
+        return coco(attributes={"occluded": False, name: value})
+    if kind == "voc":
+        sides = "<xmin>8</xmin><ymin>6</ymin><xmax>40</xmax><ymax>30</ymax>"
+        pair = f"<attribute><name>{name}</name><value>{value}</value></attribute>"
+        return voc(f"<bndbox>{sides}</bndbox><attributes>{pair}</attributes>")
+    pair = f'<attribute name="{name}">{value}</attribute>'
+    return cvat(f'<box label="hand" xtl="8" ytl="6" xbr="40" ybr="30">{pair}</box>')
+
+
+@pytest.mark.parametrize("kind", ["coco", "voc", "cvat"])
+@pytest.mark.parametrize(
+    ("name", "value", "expected"),
+    [
+        ("Side", " Left ", {"side": "left"}),
+        ("side", "\N{FULLWIDTH LATIN CAPITAL LETTER R}.", {"side": "right"}),
+        ("owner", "self", {"owner": "self"}),
+        ("side", "unknown", {}),
+        ("side", "", {}),
+        ("side", ["left"], {}),
+        ("facing", "left", {}),
+    ],
+)
+def test_only_a_known_side_or_owner_is_a_label(tmp_path, kind, name, value, expected):
+    file, text = with_attribute(kind, name, value)
+    write_images(tmp_path, ["a.png"])
+    write_text(tmp_path / file, text)
+    ((_, sample),) = samples_in(tmp_path).values()
+    assert [hand.attributes for hand in sample.hands] == [expected]
+
+
+def test_a_class_outranks_an_attribute_and_attributes_are_counted(tmp_path, handnet, capsys):
+    file, text = with_attribute("cvat", "side", "left")
+    write_images(root := tmp_path / "source", ["a.png"])
+    write_text(root / file, text.replace('"hand"', '"right_hand"'))
+    ((_, sample),) = samples_in(root).values()
+    assert sample.hands[0].attributes == {"side": "right"}
+    handnet("check", root)
+    assert "Hands with attributes: side left 1." in capsys.readouterr().out
+
+
 def test_cvat_tracks_and_subsets(tmp_path):
     write_images(tmp_path, [f"images/Test/frame_00000{n}.PNG" for n in (0, 1)])
     boxes = (f'<box frame="{n}" outside="{n}" xtl="8" ytl="6" xbr="40" ybr="30"/>' for n in (0, 1))
