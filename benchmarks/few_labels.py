@@ -44,13 +44,14 @@ class Study:
     student: Settings
     teacher: Settings | None  # None: the student that learnt from few labels
     folder: Path
+    taught: Settings  # the student's, with what only a teacher makes possible
 
     def model(self, run: str) -> Path:
         settings, data = {
             "few": (self.student, self._few_labels),
             "all": (self.student, lambda: self.dataset),
             "teacher": (self.teacher or self.student, self._few_labels),
-            "taught": (self.student, self._taught_labels),
+            "taught": (self.taught, self._taught_labels),
         }[run]
         if not (self.folder / run / WEIGHTS_FILE).exists():
             trained(settings, data(), hardware_for(settings)).save(self.folder / run)
@@ -67,7 +68,7 @@ class Study:
 
     def _taught_labels(self) -> Dataset:
         few, unlabelled = withhold(self.dataset, self.share, self.student.seed)
-        model, own = self.model("teacher" if self.teacher else "few"), self.student.pretrain
+        model, own = self.model("teacher" if self.teacher else "few"), self.taught.pretrain
         detector = HandDetector.load(model, local_device(self.student.compute))
         teacher = Teacher(Ensemble(detector, own.teacher_views), self.folder / "answers")
         parts = taught_parts(few, teacher, unlabelled, own.unlabelled_share)
@@ -83,6 +84,7 @@ def main() -> None:
     parser.add_argument("--share", type=float, default=0.1, help="of the labels to keep")
     parser.add_argument("--student", nargs="+", default=["cpu"], help="a preset and its overrides")
     parser.add_argument("--teacher", nargs="+", help="the same; by default, the model of `few`")
+    parser.add_argument("--taught", nargs="+", default=[], help="more overrides for that run")
     parser.add_argument("--runs", nargs="+", choices=(*RUNS, "teacher"), default=RUNS)
     given = parser.parse_args()
     if "teacher" in given.runs and not given.teacher:
@@ -90,7 +92,9 @@ def main() -> None:
     keep_freed_memory()
     student = preset_settings(given.student[0], given.student[1:])
     teacher = preset_settings(given.teacher[0], given.teacher[1:]) if given.teacher else None
-    study = Study(read_dataset(given.dataset), given.share, student, teacher, given.folder)
+    named = f"pretrain.teacher={given.folder / ('teacher' if teacher else 'few')}"
+    taught = preset_settings(given.student[0], [*given.student[1:], named, *given.taught])
+    study = Study(read_dataset(given.dataset), given.share, student, teacher, given.folder, taught)
     scores = {run: study.scores(run) for run in given.runs}
     for metric in ("AP50", "mAP") if scores.keys() >= {*RUNS} else ():
         few, whole, taught = (scores[run][metric] for run in RUNS)

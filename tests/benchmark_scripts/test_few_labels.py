@@ -18,16 +18,20 @@ def test_the_teacher_sees_only_the_few_labels_and_its_student_every_image(
     write_dataset(dataset, tmp_path / "data", link_file)
     arguments = [tmp_path / "data", tmp_path / "study", "--share", "0.25"]
     arguments += ["--student", "demo", *TINY, "--teacher", "demo", *TINY, "seed=1"]
+    arguments += ["--taught", "pretrain.loss.reconstruct=features"]
     monkeypatch.setattr(sys, "argv", ["few_labels", *map(str, arguments)])
     few_labels.main()
     assert "The teacher labels 9 pictures." in capsys.readouterr().out
 
+    def config(run):
+        return HandModel.load(tmp_path / "study" / run).config
+
     def unseen(run):
-        config = HandModel.load(tmp_path / "study" / run).config
-        return unseen_by([config], dataset.splits["train"])
+        return unseen_by([config(run)], dataset.splits["train"])
 
     assert unseen("teacher") == unseen("few")
     assert [len(unseen(run)) for run in few_labels.RUNS] == [9, 0, 0]
+    assert [run for run in few_labels.RUNS if config(run).decoder_features] == ["taught"]
 
     few_labels.main()
     again = capsys.readouterr().out
