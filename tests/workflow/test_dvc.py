@@ -129,7 +129,9 @@ def test_the_own_preset_fits_itself_to_a_users_gestures_and_skips_pretraining(pr
     gestures = {f"{n}.png": [(["✊", "a/b@c"][n % 2], 8, 6, 40, 30)] for n in range(12)}
     write(project.root / "data/my gestures", gestures, "yolo")
     tiny = ["model.architecture=msp_rfcn", "model.backbone=test_resnet", "model.pretrained=false"]
-    tiny += ["finetune.epochs=1", "finetune.crops_per_epoch=8", "finetune.hands=all"]
+    tiny += ["model.channels=8", "model.head_width=16", "model.region_size=3"]
+    tiny += ["finetune.epochs=1", "finetune.crops_per_epoch=4", "finetune.batch_size=4"]
+    tiny += ["finetune.hands=all"]
     project.run("handnet", "preset", "own", "finetune.source=data/my gestures", *tiny)
     output = project.run("dvc", "repro")
     assert "-pretrain" not in output and "finetune.detection.image_size=224" in output
