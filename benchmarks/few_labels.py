@@ -97,8 +97,8 @@ def main() -> None:
     study = Study(read_dataset(given.dataset), given.share, student, teacher, given.folder, taught)
     scores = {run: study.scores(run) for run in given.runs}
     for metric in ("AP50", "mAP") if scores.keys() >= {*RUNS} else ():
-        few, whole, taught = (scores[run][metric] for run in RUNS)
-        print(f"{metric}: the teacher wins back {taught - few:.1f} of {whole - few:.1f} points")
+        few, whole, reached = (scores[run][metric] for run in RUNS)
+        print(f"{metric}: the teacher wins back {reached - few:.1f} of {whole - few:.1f} points")
 
 
 if __name__ == "__main__":
