@@ -1,10 +1,10 @@
 """Ending a Ray session as a scheduler does."""
 
 import signal
-import subprocess
 import sys
 
 import pytest
+from project import PIPED, until
 from servers import family_of, is_gone, running, wait_for
 
 SCRIPT = """
@@ -27,9 +27,8 @@ with exit_on_error():
 
 @pytest.mark.slow
 def test_sigterm_ends_it_as_ctrl_c_does_and_the_callers_handler_is_restored():
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with running([sys.executable, "-c", SCRIPT], **pipes) as process:
-        assert "working\n" in iter(process.stdout.readline, "")
+    with running([sys.executable, "-c", SCRIPT], **PIPED) as process:
+        until(process, "working\n")
         family = family_of(process)
         process.send_signal(signal.SIGTERM)
         assert process.stdout.read() == "SIG_IGN\ninterrupted\n"

@@ -48,14 +48,15 @@ def read(files: FileIndex, problems: Problems) -> Iterator[Entry]:
 
 
 def _raw_annotation(element: Element, where: str) -> RawAnnotation:
-    points = _points(element)
+    extras = {_text(a, "name"): _text(a, "value") for a in element.iterfind("attributes/attribute")}
+    points = _points(element, extras)
     if not (label := _text(element, "name")):
         raise HandnetError("the object has no name")
-    ignored, attributes = is_true(_text(element, "difficult")), hand_attributes(_extras(element))
-    return RawAnnotation(where, points, label, ignored, attributes=attributes)
+    ignored = is_true(_text(element, "difficult"))
+    return RawAnnotation(where, points, label, ignored, attributes=hand_attributes(extras))
 
 
-def _points(element: Element) -> tuple[Point, ...]:
+def _points(element: Element, extras: dict[str, str]) -> tuple[Point, ...]:
     def numbers(parent: str, *keys: str) -> list[float]:
         return [number(_text(element, f"{parent}/{key}"), key) for key in keys]
 
@@ -63,13 +64,8 @@ def _points(element: Element) -> tuple[Point, ...]:
         *box, angle = numbers("robndbox", "cx", "cy", "w", "h", "angle")
         return rotated_points(centred_points(*box), math.degrees(angle))
     left, top, right, bottom = numbers("bndbox", "xmin", "ymin", "xmax", "ymax")
-    degrees = number(_extras(element).get("rotation") or 0, "the rotation")
+    degrees = number(extras.get("rotation") or 0, "the rotation")  # CVAT's
     return rotated_points(((left, top), (right, bottom)), degrees)
-
-
-def _extras(element: Element) -> dict[str, str]:
-    """CVAT's."""
-    return {_text(a, "name"): _text(a, "value") for a in element.iterfind("attributes/attribute")}
 
 
 def _text(element: Element, path: str) -> str:
