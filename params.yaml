@@ -119,6 +119,7 @@ pretrain:
     image_size: 192                # the longer side is scaled to this; auto: fitted to the hands
     coarse_size: 96                # large hands are sought in a second view of this size; null: one view
     antialias: true                # false: resize without averaging, which is quicker
+    se_window: null                # squeeze-and-excitation averages squares of this side; null: the whole image
     anchor_sizes: [24.0, 80.0]     # smallest and largest, in pixels at image_size; or auto
     candidates: 200                # best anchors per image, before NMS
     proposal_nms: 0.7              # NMS threshold of the RPN's proposals
@@ -205,6 +206,7 @@ finetune:
     image_size: 192                # the longer side is scaled to this; auto: fitted to the hands
     coarse_size: 96                # large hands are sought in a second view of this size; null: one view
     antialias: true                # false: resize without averaging, which is quicker
+    se_window: null                # squeeze-and-excitation averages squares of this side; null: the whole image
     anchor_sizes: [24.0, 80.0]     # smallest and largest, in pixels at image_size; or auto
     candidates: 200                # best anchors per image, before NMS
     proposal_nms: 0.7              # NMS threshold of the RPN's proposals

@@ -53,6 +53,7 @@ NANO = [
     "pretrain.detection.voting=0.6",
     "pretrain.detection.antialias=false",
 ]
+LOCAL_SE = ["model.backbone=test_efficientnet", "pretrain.detection.se_window=64"]
 
 
 def tiny_settings(*overrides):

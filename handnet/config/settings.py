@@ -216,6 +216,7 @@ class DetectionSettings(Section):
     image_size: ImageSize = 640
     coarse_size: ImageSize | None = None
     antialias: bool = True
+    se_window: CropSize | None = None
     anchor_sizes: Range = (20.0, 180.0)
     candidates: Count = 600
     proposal_nms: Overlap = 0.7

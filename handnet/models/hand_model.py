@@ -9,6 +9,7 @@ from torch import nn
 
 from handnet.errors import HandnetError
 from handnet.models.architectures import DETECTORS
+from handnet.models.backbones.local_se import squeeze_locally
 from handnet.models.model_config import FORMAT_VERSION, ModelConfig
 from handnet.models.model_folder import CONFIG_FILE, WEIGHTS_FILE, read_arrays, read_config
 from handnet.models.recon_rcnn.discriminator import Discriminator
@@ -20,6 +21,8 @@ class HandModel(nn.Module):
         super().__init__()
         self.config = config
         self.detector = DETECTORS[config.model.architecture](config)
+        if window := config.detection.se_window:
+            squeeze_locally(self.detector.backbone.body, window)
         self.discriminator = Discriminator(config) if config.discriminator else None
 
     @classmethod

@@ -61,7 +61,8 @@ def trace_any_size(model: HandModel) -> tuple[onnx.ModelProto, onnx.ModelProto |
     """The network, and the merging of its two views if it has those."""
     rows, columns = (SIZE_MULTIPLE * torch.export.Dim(n, max=128) for n in ("rows", "columns"))
     # Several windows each way, since tracing takes a count of 1 for a constant.
-    height, width = (side + (model.config.model.window or 0) for side in (160, 224))
+    window = model.config.model.window or model.config.detection.se_window or 0
+    height, width = (side + window for side in (160, 224))
     pixels = torch.zeros(1, 3, height, width)
     size = torch.tensor([width, height] * 2, dtype=torch.float)
     network, settings = _Network(model), model.config.detection

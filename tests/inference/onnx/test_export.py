@@ -14,7 +14,7 @@ import pytest
 import torch
 from packaging.requirements import Requirement
 from PIL import Image
-from support import NANO, REPOSITORY, TUNED, detector_of, tiny_model
+from support import LOCAL_SE, NANO, REPOSITORY, TUNED, detector_of, tiny_model
 
 from handnet import HandDetector
 from handnet.errors import HandnetError
@@ -29,12 +29,12 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(
     scope="module",
-    params=[TUNED, ["model.architecture=msp_rfcn"], NANO],
+    params=[TUNED, ["model.architecture=msp_rfcn"], NANO + LOCAL_SE],
     ids=["recon", "msp", "nano"],
 )
 def exported(request, tmp_path_factory):
     attributes = {"class": ("a", "👍", "c"), "side": ("left", "right")}
-    orientation = "heading" if request.param in (TUNED, NANO) else "rectangle"
+    orientation = "heading" if request.param in (TUNED, NANO + LOCAL_SE) else "rectangle"
     model, _ = tiny_model(*request.param, attributes=attributes, orientation=orientation)
     folded = model.config.model.model_copy(update={"pretrained": request.param == TUNED})
     model = HandModel(model.config.model_copy(update={"model": folded}))
