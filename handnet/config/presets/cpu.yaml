@@ -20,7 +20,7 @@ pretrain:
   augment: {scale: [0.6, 1.4], any_size: 0.15}
   sampling: {proposals: 48}
   detection: &detection
-    {coarse_size: 192, anchor_sizes: [40, 160], candidates: 200, proposals: 50, nms: 0.55, voting: 0.6}
+    {coarse_size: 192, se_window: 224, anchor_sizes: [40, 160], candidates: 200, proposals: 50, nms: 0.55, voting: 0.6}
 finetune:
   source:
     - https://web.archive.org/web/20200713164330id_/http://vision.soic.indiana.edu/egohands_files/egohands_data.zip
