@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from support import NANO, detector_of, tiny_model
+from support import LOCAL_SE, NANO, detector_of, tiny_model
 
 from handnet import HandDetector
 from handnet.data.synthetic.scenes import Role, draw_scene
@@ -16,7 +16,7 @@ from handnet.structures import box_ious
 
 
 def nano(*changes):
-    model, _ = tiny_model(*NANO, *changes, orientation="heading")
+    model, _ = tiny_model(*NANO, *LOCAL_SE, *changes, orientation="heading")
     folded = model.config.model.model_copy(update={"pretrained": True})
     model = HandModel(model.config.model_copy(update={"model": folded}))
     for weight in model.parameters():  # an untrained head gives every cell the same score
