@@ -5,6 +5,7 @@ whole photograph are mostly background, and so set gates that training never saw
 """
 
 from contextlib import ExitStack
+from typing import cast
 
 import torch
 from timm.models._efficientnet_blocks import SqueezeExcite
@@ -32,7 +33,8 @@ class LocalSE(SqueezeExcite):
 
     def _shares(self, length: int, level: Tensor) -> Tensor:
         """(cells, windows)."""
-        pixels, cells = torch.sym_max(length * self.stride, self.window), self.window // self.stride
+        pixels = cast(int, torch.sym_max(length * self.stride, self.window))
+        cells = self.window // self.stride
         starts = window_starts(pixels, self.window, self.window // OVERLAPS, level.device)
         shares = window_shares(starts // self.stride, cells, length)
         return shares.unflatten(1, (-1, cells)).sum(dim=2).to(level.dtype)
